@@ -1,0 +1,1 @@
+"""Views and all arithmetic on them. No other package adds or compares angles."""

@@ -1,0 +1,45 @@
+"""Sums, differences and distances of angles, in degrees. All functions broadcast."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Degrees = Any
+"""A float or an array of them."""
+
+
+def wrap(azimuth: Degrees) -> Degrees:
+    """The same azimuth in [0, 360)."""
+    # A tiny negative angle rounds to 360.0 in the first step.
+    return azimuth % 360.0 % 360.0
+
+
+def turn(start: Degrees, end: Degrees) -> Degrees:
+    """The shortest signed turn from one azimuth to another, in [-180, 180)."""
+    return wrap(end - start + 180.0) - 180.0
+
+
+def seen_azimuth(object_azimuth: Degrees, rig_azimuth: Degrees) -> Degrees:
+    """The enrolled azimuth that a frame shows (Borotschnig et al. 2000, equation 4)."""
+    return wrap(object_azimuth + rig_azimuth)
+
+
+def view_distance(
+    azimuth_a: Degrees, elevation_a: Degrees, azimuth_b: Degrees, elevation_b: Degrees
+) -> Degrees:
+    """The angle between two upright cameras' rotations. A NaN elevation matches any other.
+
+    Directions would not do: overhead, all azimuths share one direction, yet roll the image.
+    """
+    rise = np.nan_to_num(np.subtract(elevation_b, elevation_a))
+    half_turn, half_rise = np.radians(turn(azimuth_a, azimuth_b)) / 2, np.radians(rise) / 2
+    return 2 * np.degrees(np.arccos(np.cos(half_turn) * np.cos(half_rise)))
+
+
+def camera_axes(azimuth: float, elevation: float) -> NDArray[np.float64]:
+    """Columns right, down and forward of an upright camera that looks at the origin, Z up."""
+    around, up = np.radians(azimuth), np.radians(elevation)
+    forward = -np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
+    right = np.array([-np.sin(around), np.cos(around), 0.0])
+    return np.column_stack([right, np.cross(forward, right), forward])

@@ -1,0 +1,106 @@
+"""Where the camera stands."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nextview.errors import OptionError
+from nextview.geometry.angles import camera_axes, wrap
+
+
+@dataclass(frozen=True)
+class View:
+    """A camera position around the object, in degrees."""
+
+    azimuth: float
+    """Counter-clockwise seen from above; kept in [0, 360)."""
+    elevation: float | None = None
+    """0 at the horizon, 90 overhead. `None` means fixed, but not known."""
+    roll: float = 0.0
+    """The camera's right-handed turn about its line of sight. Frames are turned upright by it."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "azimuth", float(wrap(_degrees("azimuth", self.azimuth))))
+        object.__setattr__(self, "roll", _degrees("roll", self.roll))
+        if self.elevation is not None:
+            elevation = _degrees("elevation", self.elevation)
+            if abs(elevation) > 90:
+                raise OptionError(
+                    f"elevation is {elevation:g}°. Give -90 to 90: 0 at the horizon, 90 overhead."
+                )
+            object.__setattr__(self, "elevation", elevation)
+
+    def __str__(self) -> str:
+        azimuth = f"{round(self.azimuth, 1):g}"
+        return azimuth if self.elevation is None else f"{azimuth},{round(self.elevation, 1):g}"
+
+    @classmethod
+    def from_camera_pose(cls, world_from_camera: ArrayLike, target: ArrayLike) -> View:
+        """The view of `target` from a 4×4 pose with OpenCV camera axes, in a world with Z up."""
+        pose, point = _rigid_pose(world_from_camera), _point(target)
+        x, y, z = pose[:3, 3] - point
+        if np.dot(pose[:3, 2], (x, y, z)) >= 0:
+            raise OptionError(
+                "The camera does not face the target. Give world_from_camera, not its inverse, "
+                "with OpenCV axes: X right, Y down, Z forward."
+            )
+        right = pose[:3, 0]
+        elevation = math.degrees(math.atan2(z, math.hypot(x, y)))
+        # Overhead the position has no azimuth, so the camera's own turn supplies it.
+        overhead = 90 - abs(elevation) < 1e-6
+        azimuth = math.degrees(math.atan2(-right[0], right[1]) if overhead else math.atan2(y, x))
+        upright = camera_axes(azimuth, elevation)
+        roll = math.degrees(math.atan2(right @ upright[:, 1], right @ upright[:, 0]))
+        return cls(azimuth, elevation, roll)
+
+    def to_camera_pose(self, target: ArrayLike, distance: float) -> NDArray[np.float64]:
+        """The 4×4 `world_from_camera` that looks at `target` from this view."""
+        if self.elevation is None:
+            raise OptionError(
+                "This view has no elevation, so no pose. Use View(azimuth, elevation)."
+            )
+        if not 0 < distance < math.inf:
+            raise OptionError(f"distance is {distance}. Give a positive length.")
+        cos, sin = math.cos(math.radians(self.roll)), math.sin(math.radians(self.roll))
+        upright_from_camera = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        pose = np.eye(4)
+        pose[:3, :3] = camera_axes(self.azimuth, self.elevation) @ upright_from_camera
+        pose[:3, 3] = _point(target) - distance * pose[:3, 2]
+        return pose
+
+
+def _degrees(name: str, value: float) -> float:
+    try:
+        degrees = float(value)
+    except (TypeError, ValueError):
+        degrees = math.nan
+    if not math.isfinite(degrees):
+        raise OptionError(f"{name} is {value!r}. Give a number of degrees.")
+    return degrees
+
+
+def _point(target: ArrayLike) -> NDArray[np.float64]:
+    point = np.asarray(target, dtype=np.float64)
+    if point.shape != (3,) or not np.isfinite(point).all():
+        raise OptionError(f"target is {target!r}. Give the object's center as (x, y, z).")
+    return point
+
+
+def _rigid_pose(world_from_camera: ArrayLike) -> NDArray[np.float64]:
+    pose = np.asarray(world_from_camera, dtype=np.float64)
+    if (
+        pose.shape != (4, 4)
+        or not np.isfinite(pose).all()
+        or not np.allclose(pose[3], (0, 0, 0, 1))
+        or not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=1e-2)
+        or np.linalg.det(pose[:3, :3]) < 0
+    ):
+        raise OptionError(
+            "world_from_camera is not a rigid pose. Give a 4×4 matrix with a right-handed "
+            "rotation at the top left and the position in the last column."
+        )
+    return pose

@@ -1,0 +1,1 @@
+"""Cameras, turntables and their stand-ins."""

@@ -1,0 +1,46 @@
+"""What every source hands to enrollment."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nextview.geometry.view import View
+from nextview.imaging.types import ImageLike
+
+Kind = Literal["photos", "textured", "bare"]
+"""Photos or video; renders of a colored mesh; renders of a mesh without color.
+
+A bare mesh's RGB holds the surface normal in camera axes, as 127.5 × (n + 1), so that it can be
+lit by any lamp later.
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """One image of a known object from a known view."""
+
+    image: ImageLike
+    label: str
+    view: View
+    face: str | None = None
+    """The way that the object rests on the table, if it has several."""
+    mask: ImageLike | None = None
+    name: str = ""
+    """What messages call this image; a path names itself."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One object to enroll. Cheap and picklable: workers decode or render it."""
+
+    label: str
+    origin: str
+    """The file or folder, for messages."""
+    photos: Callable[[], Iterable[Photo]]
+    kind: Kind = "photos"
+    face_priors: Mapping[str, float] = field(default_factory=dict)
+    """The chance of each face; even if empty."""
+    mesh: bytes | None = None
+    """The mesh as GLB, in meters with Z up, kept so that a later release can render it again."""
