@@ -1,0 +1,218 @@
+"""Photos as people save them, turned into upright 8-bit RGB."""
+
+from __future__ import annotations
+
+import io
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from nextview.errors import ImageError
+from nextview.imaging.types import ImageLike
+
+MAX_PIXELS = 150_000_000
+
+_HEIF_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
+IMAGE_SUFFIXES = _HEIF_SUFFIXES | {
+    *(".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif"),
+    *(".pbm", ".pgm", ".ppm", ".pnm"),
+}
+"""In lower case."""
+
+# Named so that no file reaches Pillow's rarer decoders, one of which starts Ghostscript.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_ORIENTATION = 0x0112
+_SENSOR_BITS = (8, 10, 12, 14, 16)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A decoded image, upright. It may share memory with the array it came from."""
+
+    rgb: NDArray[np.uint8]
+    """(height, width, 3)."""
+    alpha: NDArray[np.uint8] | None
+    """(height, width), or `None` if the image is opaque all over."""
+    full_size: tuple[int, int]
+    """Width and height before any shrinking."""
+
+
+def read_image(
+    image: ImageLike | Picture, *, longest: int | None = None, name: str = ""
+) -> Picture:
+    """Read an image, shrunk to at most `longest` pixels a side. Errors call it `name`."""
+    picture = decode(image, enough=longest, name=name)
+    if longest is None or max(picture.rgb.shape[:2]) <= longest:
+        return picture
+    size = fitted_size(picture.full_size, longest)
+    alpha = None if picture.alpha is None else resized(picture.alpha, size)
+    return Picture(resized(picture.rgb, size), alpha, picture.full_size)
+
+
+def decode(image: ImageLike | Picture, *, enough: int | None = None, name: str = "") -> Picture:
+    """Read an image in full, or a JPEG at the cheapest scale that is `enough` pixels long."""
+    if isinstance(image, Picture):
+        return image
+    name = name or name_of(image)
+    if isinstance(image, np.ndarray):
+        return _from_array(image, name)
+    if not isinstance(image, str | os.PathLike | bytes | Image.Image):
+        raise ImageError(
+            f"{name}: expected a path, a file's bytes, a PIL image or a NumPy array, "
+            f"but got {type(image).__name__}."
+        )
+    try:
+        if isinstance(image, Image.Image):
+            return _from_pillow(image, image.size, name)
+        with io.BytesIO(image) if isinstance(image, bytes) else Path(image).open("rb") as file:
+            return _from_file(file, enough, name)
+    except Image.DecompressionBombError:
+        raise _too_large(name) from None
+    except UnidentifiedImageError:
+        raise ImageError(
+            f"{name}: this is not an image, or it is damaged. Save it again as JPEG or PNG."
+        ) from None
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise ImageError(f"{name}: {error.strerror}. Give the path of a readable image.") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise ImageError(
+            f"{name}: the image is truncated or damaged ({str(error).strip()}). "
+            "Copy or save it again."
+        ) from None
+
+
+def name_of(image: object, otherwise: str = "image") -> str:
+    """What to call an image in a message."""
+    return str(os.fspath(image)) if isinstance(image, str | os.PathLike) else otherwise
+
+
+def fitted_size(size: tuple[float, float], longest: float) -> tuple[int, int]:
+    """A width and height in proportion to `size`, at most `longest` and never larger."""
+    scale = min(1.0, longest / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resize to (width, height) by halving, many times faster than OpenCV's general area filter."""
+    width, height = size
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    steps = 0
+    while steps < 2 and pixels.shape[1] > width << (steps + 1):
+        steps += 1
+    pixels = cv2.resize(pixels, (width << steps, height << steps), interpolation=cv2.INTER_LINEAR)
+    for step in reversed(range(steps)):
+        pixels = cv2.resize(pixels, (width << step, height << step), interpolation=cv2.INTER_AREA)
+    return pixels
+
+
+def _from_file(file: io.BufferedIOBase, enough: int | None, name: str) -> Picture:
+    header = file.read(12)
+    file.seek(0)
+    formats: tuple[str, ...] = _FORMATS
+    if header[4:8] == b"ftyp" and header[8:] in _HEIF_BRANDS:
+        _enable_heif(name)
+        formats = ("HEIF", "AVIF")
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        opened = Image.open(file, formats=formats)  # type: ignore[arg-type]
+    stored_size = opened.size
+    if enough is not None:
+        opened.draft(None, fitted_size(stored_size, enough))
+    return _from_pillow(opened, stored_size, name)
+
+
+def _enable_heif(name: str) -> None:
+    try:
+        from pillow_heif import register_heif_opener
+    except ImportError:
+        raise ImageError(
+            f"{name}: HEIC photos need the `heif` extra. "
+            "Install nextview[heif], or export the photo as JPEG."
+        ) from None
+    register_heif_opener()
+
+
+def _from_pillow(image: Image.Image, stored_size: tuple[int, int], name: str) -> Picture:
+    _check_size(*stored_size, name)
+    image.load()
+    if image.getexif().get(_ORIENTATION, 1) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
+        pixels = np.asarray(image)
+    else:
+        mode = "RGBA" if image.has_transparency_data else "RGB"
+        pixels = np.asarray(image if image.mode == mode else image.convert(mode))
+    picture = _from_array(pixels, name)
+    short, long = sorted(stored_size)
+    full_size = (long, short) if image.width > image.height else (short, long)
+    return Picture(picture.rgb, picture.alpha, full_size)
+
+
+def _from_array(array: np.ndarray, name: str) -> Picture:
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.ndim not in (2, 3) or not 1 <= channels <= 4:
+        raise ImageError(
+            f"{name}: the array's shape is {array.shape}. Give (height, width) for gray, "
+            "or (height, width, 3 or 4) for RGB or RGBA."
+        )
+    height, width = array.shape[:2]
+    _check_size(width, height, name)
+    pixels = array.reshape(height, width, channels) if array.ndim == 2 else array
+    alpha = None
+    if channels in (2, 4):
+        # Scaled apart from the colors, which may use fewer of the bits.
+        pixels, alpha = pixels[..., :-1], np.ascontiguousarray(_to_bytes(pixels[..., -1], name))
+        alpha = None if alpha.min() == 255 else alpha
+    pixels = _to_bytes(pixels, name)
+    if channels < 3:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+    elif channels == 4 and array.dtype == np.uint8:
+        pixels = cv2.cvtColor(array, cv2.COLOR_RGBA2RGB)
+    return Picture(pixels, alpha, (width, height))
+
+
+def _to_bytes(array: np.ndarray, name: str) -> np.ndarray:
+    if array.dtype == np.uint8:
+        return array
+    if array.dtype == np.bool_:
+        return array * np.uint8(255)
+    if array.dtype.kind not in "uif":
+        raise ImageError(f"{name}: the pixels are of type {array.dtype}. Give numbers.")
+    low, high = float(array.min()), float(array.max())
+    if not np.isfinite(low + high):
+        raise ImageError(f"{name}: some pixels are NaN or infinite. Replace them with numbers.")
+    if array.dtype.kind == "f":
+        # Gain, noise and resampling overshoot either range a little.
+        white = 1 if high <= 2 else 255
+        usable = low >= -white / 4 and high <= 2 * white
+    else:
+        # Sensors of 10 to 14 bits store their values in 16 unscaled.
+        white = next((2**bits - 1 for bits in _SENSOR_BITS if high < 2**bits), 0)
+        usable = low >= 0 and white > 0
+    if not usable:
+        raise ImageError(
+            f"{name}: the pixels run from {low:g} to {high:g}. Give floats from 0 to 1 or "
+            "0 to 255, or integers from 0 to 65535."
+        )
+    scaled = np.multiply(array, 255 / white, dtype=np.float32)
+    return np.rint(scaled.clip(0, 255, out=scaled), out=scaled).astype(np.uint8)
+
+
+def _check_size(width: int, height: int, name: str) -> None:
+    if width * height > MAX_PIXELS:
+        raise _too_large(name)
+    if width * height == 0:
+        raise ImageError(f"{name}: the image has no pixels. Check how it was captured or cropped.")
+
+
+def _too_large(name: str) -> ImageError:
+    return ImageError(
+        f"{name}: the image has more than {MAX_PIXELS // 10**6} megapixels. Save a smaller copy."
+    )
