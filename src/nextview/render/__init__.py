@@ -1,0 +1,1 @@
+"""Meshes, a rasterizer that needs no display, and built-in parts."""
