@@ -29,6 +29,8 @@ class Photo:
     mask: ImageLike | None = None
     name: str = ""
     """What messages call this image; a path names itself."""
+    run: str | None = None
+    """The recorded run that this frame is from. Then `view` is the rig's, and the pose unknown."""
 
 
 @dataclass(frozen=True, eq=False)

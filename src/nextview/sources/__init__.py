@@ -1,0 +1,1 @@
+"""Tables, folders, videos and meshes, turned into objects to enroll."""

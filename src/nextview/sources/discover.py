@@ -1,0 +1,94 @@
+"""From whatever the user names to a list of objects. No image, video or mesh is decoded here."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from nextview.errors import OptionError, SourceError
+from nextview.sources.folder import FolderReader
+from nextview.sources.listing import kind_of
+from nextview.sources.subject import Photo, Subject
+from nextview.sources.table import table_subjects
+
+if TYPE_CHECKING:
+    from nextview.sources.mesh import MeshOptions
+
+Source: TypeAlias = str | os.PathLike[str] | Photo | Subject
+Sources: TypeAlias = Source | Iterable[Source]
+
+_KINDS = "a folder of photos, a views.csv, a video or a mesh"
+
+
+def find_subjects(
+    sources: Sources, *, full_turn: bool = False, mesh_options: MeshOptions | None = None
+) -> list[Subject]:
+    """The objects in `sources`, each label once. `Photo`s are grouped by label, and come last.
+
+    `full_turn` spreads photos with no angle in their names over one turn, in name order.
+    """
+    if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
+        sources = [sources]  # type: ignore[list-item]
+    reader = FolderReader(full_turn, mesh_options)
+    subjects: list[Subject] = []
+    photos: dict[str, list[Photo]] = defaultdict(list)
+    for source in sources:
+        if isinstance(source, Subject):
+            subjects.append(source)
+        elif isinstance(source, Photo):
+            photos[source.label].append(source)
+        elif isinstance(source, str | os.PathLike) and os.fspath(source):
+            subjects += _path_subjects(Path(source).expanduser(), reader)
+        else:
+            raise OptionError(f"A source is {source!r:.60}. Give a Photo, or the path of {_KINDS}.")
+    for label, group in photos.items():
+        subjects.append(Subject(label, "the given photos", partial(list, group)))
+    if not subjects:
+        raise SourceError(f"No source was given. Name {_KINDS}.")
+    _check_labels(subjects)
+    return subjects
+
+
+def _path_subjects(path: Path, reader: FolderReader) -> list[Subject]:
+    if os.path.isdir(path):  # noqa: PTH112 (pathlib raises on a name that is too long)
+        if subjects := reader.folder_subjects(path):
+            return subjects
+        raise SourceError(f"{path}: no images, videos or meshes in this folder. Name {_KINDS}.")
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise SourceError(f"{path}: no such file or folder. Name {_KINDS}.")
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".tsv", ".txt"):
+        return table_subjects(path)
+    if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise SourceError(f'{path}: workbooks are not read. Save the sheet as "CSV UTF-8".')
+    kind = kind_of(path.name)
+    if kind == "photos":
+        raise SourceError(f"{path}: one photo is not an object. Name the folder of its photos.")
+    if kind == "others":
+        raise SourceError(f"{path}: this kind of file is not read. Name {_KINDS}.")
+    return [reader.file_subject(path)]
+
+
+def _check_labels(subjects: list[Subject]) -> None:
+    seen: dict[str, Subject] = {}
+    for subject in subjects:
+        label = subject.label
+        if not isinstance(label, str) or not label.strip():
+            raise SourceError(f"{subject.origin}: the label is {label!r}. Give the object a name.")
+        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in label):
+            raise SourceError(
+                f"{subject.origin!r}: the label {label!r} holds a control character, or is not "
+                "UTF-8. Rename the object."
+            )
+        key = unicodedata.normalize("NFC", label)
+        if key in seen:
+            raise SourceError(
+                f"Two objects are labeled {label!r}: one in {seen[key].origin}, one in "
+                f"{subject.origin}. Rename one, or give each a folder and name the folders."
+            )
+        seen[key] = subject

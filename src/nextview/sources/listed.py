@@ -1,0 +1,41 @@
+"""Photo files that are known by name and not yet opened."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from nextview.geometry.view import View
+from nextview.sources.subject import Photo, Subject
+
+
+class ListedPhoto(NamedTuple):
+    """Lighter than a `Photo`, to build and to send to a worker."""
+
+    path: str
+    azimuth: float
+    elevation: float | None = None
+    face: str | None = None
+    mask: str | None = None
+    run: str | None = None
+
+
+def listed_subject(label: str, origin: str, listed: Sequence[ListedPhoto]) -> Subject:
+    return Subject(label, origin, partial(_photos, label, listed))
+
+
+def _photos(label: str, listed: Sequence[ListedPhoto]) -> list[Photo]:
+    return [
+        Photo(
+            Path(photo.path),
+            label,
+            View(photo.azimuth, photo.elevation),
+            face=photo.face,
+            mask=Path(photo.mask) if photo.mask else None,
+            name=photo.path,
+            run=photo.run,
+        )
+        for photo in listed
+    ]

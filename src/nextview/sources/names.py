@@ -1,0 +1,124 @@
+"""Read angles from the names of one object's photos, and tell them from counters."""
+
+from __future__ import annotations
+
+import os
+import re
+from itertools import pairwise
+from statistics import median
+
+from nextview.errors import SourceError
+from nextview.geometry.angles import wrap
+
+NUMBER = r"[-+−–]?(?:\d+(?:[.,]\d*)?|[.,]\d+)"
+Angles = tuple[float, float | None]
+"""Azimuth and elevation."""
+
+_DIGITS = r"\d+(?:[.,]\d+)?"
+_AZIMUTH = re.compile(rf"(?<![a-z])az(?:imuth)?[ _=]?([-+−]?{_DIGITS})")
+_ELEVATION = re.compile(rf"(?<![a-z])el(?:ev|evation)?[ _=]?([-+−]?{_DIGITS})")
+# In "cup-30" the dash joins words. It is a sign at the start, or after another separator.
+_LAST_NUMBER = re.compile(rf"(.*?)((?:(?<![^-_ ])[-+−])?{_DIGITS})[ _]?(°|deg|degrees)?")
+_CAMERA_PREFIX = re.compile(r"(?:.*[-_ ])?(?:frame|dsc[fn]?|pxl|gopr|dji)[-_ ]?")
+_DIGIT_RUNS = re.compile(r"(\d+)")
+_ADVICE = (
+    "Name each photo by its angle (030.jpg, az030_el20.jpg) or list them in a views.csv. If they "
+    "are one turn in even steps, pass --full-turn (in Python, full_turn=True)."
+)
+
+
+def to_float(number: str) -> float:
+    """The value of text that matches `NUMBER`."""
+    return float(number.replace(",", ".").replace("−", "-").replace("–", "-"))
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sorts 2 before 10."""
+    parts = _DIGIT_RUNS.split(name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def angles_from_names(stems: dict[str, str], folder: str, full_turn: bool) -> dict[str, Angles]:
+    """Each file's angles. `stems` maps its name to the part of it that may hold them."""
+    stems = {name: stem.lower() for name, stem in stems.items()}
+    marked = {name: _marked_angles(name, stem, folder) for name, stem in stems.items()}
+    if any(marked.values()):
+        if odd := next((name for name, angles in marked.items() if not angles), None):
+            raise SourceError(
+                f"{folder}{os.sep}{odd}: the name has no azimuth, though the others have. "
+                "Rename it like az030.jpg, or move it out of the folder."
+            )
+        return {name: angles for name, angles in marked.items() if angles}
+    try:
+        azimuths = _plain_azimuths(stems, folder)
+        if not full_turn or _go_around(list(azimuths.values())):
+            return {name: (azimuth, None) for name, azimuth in azimuths.items()}
+    except SourceError:
+        if not full_turn:
+            raise
+    return _spread_evenly(stems, folder)
+
+
+def _marked_angles(name: str, stem: str, folder: str) -> Angles | None:
+    if "az" not in stem or not (azimuth := _AZIMUTH.search(stem)):
+        return None
+    elevation = to_float(match[1]) if (match := _ELEVATION.search(stem)) else None
+    if elevation is not None and abs(elevation) > 90:
+        raise SourceError(
+            f"{folder}{os.sep}{name}: elevation is {elevation:g}°. "
+            "Give -90 to 90, with 0 at the horizon."
+        )
+    return to_float(azimuth[1]), elevation
+
+
+def _plain_azimuths(stems: dict[str, str], folder: str) -> dict[str, float]:
+    """Angles from names that differ only in a last number."""
+    matches = {}
+    for name, stem in stems.items():
+        if not (match := _LAST_NUMBER.fullmatch(stem)):
+            raise SourceError(f"{folder}{os.sep}{name}: the name holds no angle. {_ADVICE}")
+        matches[name] = match
+    first_name, first = next(iter(matches.items()))
+    prefix = first[1]
+    if other := next((name for name, match in matches.items() if match[1] != prefix), None):
+        raise SourceError(
+            f"{folder}: {first_name} and {other} differ in more than an angle. "
+            f"Give each object its own folder. {_ADVICE}"
+        )
+    if _ELEVATION.search(prefix) or re.search(r"(?<![a-z])el(?:ev|evation)?[ _=]?$", prefix):
+        raise SourceError(f"{folder}{os.sep}{first_name}: the name has no 'az'. {_ADVICE}")
+    azimuths = {name: to_float(match[2]) for name, match in matches.items()}
+    in_degrees = all(match[3] for match in matches.values())
+    from_camera = _CAMERA_PREFIX.fullmatch(prefix) or (prefix and re.match(r"\d{4}", first[2]))
+    if not in_degrees and (from_camera or _count_up(sorted(set(azimuths.values())))):
+        raise SourceError(
+            f"{folder}: the numbers in names such as {first_name} are counters, not angles. "
+            + _ADVICE
+        )
+    return azimuths
+
+
+def _count_up(numbers: list[float]) -> bool:
+    """Whether sorted numbers look like a counter, of which some shots may have been deleted."""
+    if numbers[-1] > 360 or numbers[0] < -360:
+        return True
+    if len(numbers) < 2 or numbers[0] < 0 or not all(number.is_integer() for number in numbers):
+        return False
+    steps, span = [b - a for a, b in pairwise(numbers)], numbers[-1] - numbers[0]
+    return (median(steps) <= 2 and span < 355) or (min(steps) < 5 and span < 90)
+
+
+def _go_around(azimuths: list[float]) -> bool:
+    around = sorted(wrap(azimuth) for azimuth in azimuths)
+    return max(b - a for a, b in pairwise([*around, around[0] + 360])) <= 120
+
+
+def _spread_evenly(stems: dict[str, str], folder: str) -> dict[str, Angles]:
+    names = sorted(stems, key=lambda name: natural_key(stems[name]))
+    for name, following in pairwise(names):
+        if stems[name] == stems[following]:
+            raise SourceError(
+                f"{folder}: {name} and {following} look like one shot saved twice, which would "
+                "shift the angles of a full turn. Keep one of them."
+            )
+    return {name: (360 * index / len(names), None) for index, name in enumerate(names)}
