@@ -1,24 +1,202 @@
-"""What the frame would show without the object."""
+"""What the frame would show without the object.
+
+A plain backdrop is one or a few tones, such as a table and the wall behind it. Each tone is a
+quadratic in x and y, which follows gradients and vignetting but cannot follow an object.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from nextview.imaging.read import resized
+
+_GRID = 32  # the frame is sampled at this many points a side
+_ROW, _COLUMN = np.divmod(np.arange(_GRID**2), _GRID)
+_DEPTH = np.minimum.reduce([_ROW, _COLUMN, _GRID - 1 - _ROW, _GRID - 1 - _COLUMN])
+_X, _Y = (2 * _COLUMN + 1) / _GRID - 1, (2 * _ROW + 1) / _GRID - 1
+_TERMS = np.column_stack([np.ones_like(_X), _X, _Y, _X * _Y, _X**2 + _Y**2, _X**2 - _Y**2])
+_RIM, _INNER_RIM = np.flatnonzero(_DEPTH == 0), np.flatnonzero(_DEPTH == 2)
+_RIM = _RIM[np.argsort(np.arctan2(_Y[_RIM], _X[_RIM]))]
+_RIM_THEN_INSIDE = np.r_[_RIM, np.flatnonzero((_DEPTH > 0) & (_ROW % 3 == 2) & (_COLUMN % 3 == 2))]
+_CORNERS = np.array([0, _GRID - 1, _GRID**2 - _GRID, _GRID**2 - 1])
+_SEEDS = [*_CORNERS.tolist(), *_RIM[:: len(_RIM) // 8].tolist()]
 
 
 @dataclass(frozen=True, eq=False)
 class Backdrop:
-    color: np.ndarray
+    """The colors to expect behind the object."""
+
+    tones: tuple[np.ndarray, ...]
+    """RGB images of any size that span the frame. A backdrop pixel matches one of them."""
+    window: tuple[float, float, float, float] = (0, 0, 1, 1)
+    """The part that `render` draws: left, top, right and bottom as fractions of the frame."""
 
     def part(self, left: float, top: float, right: float, bottom: float) -> Backdrop:
-        return self
+        """The same backdrop, behind a crop of the frame."""
+        return replace(self, window=(left, top, right, bottom))
+
+    def render(self, size: tuple[int, int]) -> list[np.ndarray]:
+        """Each tone as an image of this width and height."""
+        left, top, right, bottom = self.window
+        images = []
+        for tone in self.tones:
+            height, width = tone.shape[:2]
+            x, y = min(round(left * width), width - 1), min(round(top * height), height - 1)
+            rows = slice(y, max(round(bottom * height), y + 1))
+            columns = slice(x, max(round(right * width), x + 1))
+            images.append(np.ascontiguousarray(resized(tone[rows, columns], size)))
+        return images
 
 
 def fit_backdrop(rgb: np.ndarray) -> Backdrop | None:
-    border = np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]])
-    return Backdrop(np.median(border, axis=0))
+    """The plain backdrop that the frame's border shows, or `None` if it shows none."""
+    samples = cv2.resize(rgb, (_GRID, _GRID)).reshape(-1, 3)
+    rim = samples[_RIM]
+    steps = np.sort(cv2.absdiff(rim[1:], rim[:-1]).max(axis=1))
+    tolerance = 6 + 3.0 * int(steps[len(steps) // 3])
+    explained = np.zeros(_GRID**2, np.bool_)
+    found = []
+    for seed in _SEEDS:
+        if explained[seed]:
+            continue
+        tone, fits = np.empty_like(samples), np.empty_like(explained)
+        _grow_tone(samples, _TERMS, _RIM_THEN_INSIDE, len(_RIM), seed, tolerance, tone, fits)
+        share = np.count_nonzero((fits > explained)[_RIM]) / len(_RIM)
+        found.append((share, np.count_nonzero(fits[_CORNERS]), tone, fits))
+        explained |= fits
+        if share > 0.8:
+            break
+    found.sort(key=lambda each: -each[0] - 0.1 * each[1])
+    if found[0][0] < 0.15:
+        return None
+    # Whatever else reaches the border is the object, clutter, or the padding of a turned frame.
+    kept = found[:1] + [
+        (share, corners, tone, fits)
+        for share, corners, tone, fits in found[1:]
+        if (share > 0.45 or (corners >= 2 and share > 0.1)) and fits[_INNER_RIM].mean() > 0.05
+    ]
+    tones = [tone.reshape(_GRID, _GRID, 3) for _, _, tone, _ in kept]
+    return Backdrop(tuple(tones))
 
 
 def match_empty_rig(rgb: np.ndarray, empty: np.ndarray) -> Backdrop | None:
-    return fit_backdrop(empty)
+    """A photo of the empty rig at the frame's exposure, or `None` if the frame does not show it."""
+    now, then = (resized(each, (_GRID, _GRID)).reshape(-1, 3) + 1.0 for each in (rgb, empty))
+    outer = _DEPTH < 3
+    now, then = now[outer], then[outer]
+    gain = np.median(now / then, axis=0)
+    expected = np.minimum(then * gain, 256)
+    agree = (np.abs(now - expected) < 12 + 0.1 * expected).all(axis=1)
+    if agree.mean() < 0.4:
+        return None
+    # A clipped sample gives only a bound on the gain.
+    usable = agree[:, None] & (np.maximum(now, then) < 252)
+    gain = ((now * usable).sum(axis=0) + gain) / ((then * usable).sum(axis=0) + 1)
+    table = np.rint(np.arange(1, 257)[:, None, None] * gain - 1).clip(0, 255).astype(np.uint8)
+    return Backdrop((cv2.LUT(empty, table),))
+
+
+def padding(rgb: NDArray[np.uint8]) -> list[int]:
+    """The widths of flat bars at the left, top, right and bottom, as shifting a frame leaves."""
+    height, width = rgb.shape[:2]
+    pixels = rgb.reshape(-1)
+    row = 3 * width
+    bars = [
+        _bar_width(pixels, 0, 3, row, width, height),
+        _bar_width(pixels, 0, row, 3, height, width),
+        _bar_width(pixels, row - 3, -3, row, width, height),
+        _bar_width(pixels, (height - 1) * row, -row, 3, height, width),
+    ]
+    # On three or four sides it is the backdrop itself, around a box that fills the frame.
+    return bars if bars.count(0) >= 2 else [0, 0, 0, 0]
+
+
+@njit("i8(Array(u1, 1, 'C', readonly=True), i8, i8, i8, i8, i8)", cache=True, nogil=True)
+def _bar_width(
+    pixels: np.ndarray, start: int, inward: int, along: int, depth: int, length: int
+) -> int:
+    """How many lines from one side have the color of the first, if it then ends all at once."""
+    middle = start + length // 2 * along
+    for line in range(depth // 16):
+        like_bar = next_like_bar = like_next = 0
+        for place in range(length):
+            at = start + line * inward + place * along
+            to_bar = next_to_bar = to_next = 0
+            for channel in range(3):
+                here, beyond = np.int64(pixels[at + channel]), pixels[at + inward + channel]
+                to_bar += abs(here - pixels[middle + channel])
+                next_to_bar += abs(np.int64(beyond) - pixels[middle + channel])
+                to_next += abs(here - beyond)
+            like_bar += to_bar < 27
+            next_like_bar += next_to_bar < 27
+            like_next += to_next < 15
+        if like_bar < 0.9 * length:
+            if line == 0 or next_like_bar > 0.15 * length:
+                return 0
+            # A shift by a fraction of a pixel leaves one line that is part bar.
+            return line + (like_next < 0.25 * length)
+    return 0
+
+
+@njit(cache=True, nogil=True)
+def _grow_tone(
+    samples: np.ndarray,
+    terms: np.ndarray,
+    order: np.ndarray,
+    on_rim: int,
+    seed: int,
+    tolerance: float,
+    tone: np.ndarray,
+    fits: np.ndarray,
+) -> None:
+    """Fit `tone` by least squares to the samples that agree with it, starting from one."""
+    # The normal equations, with a right-hand side for each channel that ends as the solution.
+    system, model = np.empty((6, 9)), np.zeros((6, 3))
+    for channel in range(3):
+        model[0, channel] = samples[seed, channel]
+    rounds, agreed = 12, 0
+    turn = 0
+    while turn <= rounds:
+        for row in range(6):
+            for column in range(9):
+                system[row, column] = 0.05 if row == column else 0.0
+        for channel in range(3):
+            system[0, 6 + channel] = 0.05 * model[0, channel]
+        # Along the rim until it stops growing, then once with the inside, then draw it all.
+        count = on_rim if turn < rounds - 1 else len(order) if turn < rounds else len(samples)
+        before, agreed = agreed, 0
+        for index in range(count):
+            at = order[index] if turn < rounds else index
+            worst = 0.0
+            for channel in range(3):
+                level = 0.0
+                for row in range(6):
+                    level += model[row, channel] * terms[at, row]
+                level = min(max(level, 0.0), 255.0)
+                tone[at, channel] = int(level + 0.5)
+                worst = max(worst, abs(level - samples[at, channel]))
+            fits[at] = worst < tolerance
+            if worst < tolerance and turn < rounds:
+                agreed += 1
+                weight = (1 - (worst / tolerance) ** 2) * (1.0 if index < on_rim else 0.3)
+                for row in range(6):
+                    term = weight * terms[at, row]
+                    for column in range(6):
+                        system[row, column] += term * terms[at, column]
+                    for channel in range(3):
+                        system[row, 6 + channel] += term * samples[at, channel]
+        for pivot in range(6):
+            for row in range(6):
+                if row != pivot:
+                    factor = system[row, pivot] / system[pivot, pivot]
+                    for column in range(9):
+                        system[row, column] -= factor * system[pivot, column]
+        for row in range(6):
+            for channel in range(3):
+                model[row, channel] = system[row, 6 + channel] / system[row, row]
+        turn = max(turn + 1, rounds - 1) if agreed <= before else turn + 1

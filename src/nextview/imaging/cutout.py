@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.errors import ImageError, OptionError
-from nextview.imaging.backdrop import Backdrop, fit_backdrop, match_empty_rig
+from nextview.imaging.backdrop import Backdrop, fit_backdrop, match_empty_rig, padding
 from nextview.imaging.read import Picture, decode, fitted_size, name_of, resized
 from nextview.imaging.segment import separate
 from nextview.imaging.types import CUTOUT_SIDE, Cutout, ImageLike
@@ -79,14 +79,17 @@ def _cut_from_backdrop(
 ) -> tuple[np.ndarray, Box] | None:
     pixels, region = _window(picture.rgb, region, picture.full_size)
     rgb = resized(pixels, fitted_size(_size_of(pixels), _SEARCH_SIDE))
+    shrunk = rgb is not pixels
     if empty is None:
+        left, top, right, bottom = padding(rgb)
+        rgb, region = _cropped(rgb, region, left, top, rgb.shape[1] - right, rgb.shape[0] - bottom)
         backdrop = fit_backdrop(rgb)
     else:
         backdrop = match_empty_rig(rgb, _window(empty.rgb, region, empty.full_size)[0])
     rgba = None if backdrop is None else separate(rgb, backdrop)
     if backdrop is None or rgba is None:
         return None
-    if rgb is pixels:
+    if not shrunk:
         return rgba, region
     found = _trimmed(rgba, rgba[..., 3], region)
     if found is None or max(found[0].shape[:2]) >= 0.75 * CUTOUT_SIDE:
@@ -179,19 +182,23 @@ def _window(
     step_x, step_y = full_size[0] / width, full_size[1] / height
     left, top = min(round(box[0] / step_x), width - 1), min(round(box[1] / step_y), height - 1)
     right, bottom = max(round(box[2] / step_x), left + 1), max(round(box[3] / step_y), top + 1)
-    covered = left * step_x, top * step_y, right * step_x, bottom * step_y
-    return pixels[top:bottom, left:right], covered
+    return _cropped(pixels, (0, 0, *full_size), left, top, right, bottom)
 
 
 def _trimmed(pixels: np.ndarray, alpha: np.ndarray, box: Box) -> tuple[np.ndarray, Box] | None:
     """`pixels` and their `box` without the margin in which `alpha` is 0."""
     x, y, width, height = cv2.boundingRect(alpha)
-    if width == 0:
-        return None
-    step_x, step_y = (box[2] - box[0]) / alpha.shape[1], (box[3] - box[1]) / alpha.shape[0]
-    left, top = box[0] + x * step_x, box[1] + y * step_y
-    trimmed = left, top, left + width * step_x, top + height * step_y
-    return pixels[y : y + height, x : x + width], trimmed
+    return _cropped(pixels, box, x, y, x + width, y + height) if width else None
+
+
+def _cropped(
+    pixels: np.ndarray, box: Box, left: int, top: int, right: int, bottom: int
+) -> tuple[np.ndarray, Box]:
+    """A part of `pixels`, which cover `box`, and the box that it covers."""
+    x, y = box[:2]
+    step_x, step_y = (box[2] - x) / pixels.shape[1], (box[3] - y) / pixels.shape[0]
+    covered = x + left * step_x, y + top * step_y, x + right * step_x, y + bottom * step_y
+    return pixels[top:bottom, left:right], covered
 
 
 def _tight(rgba: np.ndarray, box: Box) -> tuple[np.ndarray, Box] | None:

@@ -1,17 +1,153 @@
-"""Figure from ground."""
+"""Figure from ground: the pixels that differ from the backdrop, less shadows and clutter.
+
+The threshold follows the object's contrast and the frame's noise, so the mask stays the same
+under another exposure. Holes are never filled: a patch of the backdrop's color is a hole.
+"""
 
 from __future__ import annotations
 
 import cv2
 import numpy as np
+from numba import njit
 
 from nextview.imaging.backdrop import Backdrop
+from nextview.imaging.matte import matte
+from nextview.imaging.shadow import LIT, without_shadows
+
+_SHOWS_SHADOWS = 64  # on a darker backdrop a shadow is too faint to pass the threshold
+_SMALLEST_OBJECT = 12  # pixels
+_SQUARE = np.ones((3, 3), np.uint8)
+_MEAN = np.full((1, 3), 1 / 3, np.float32)
 
 
 def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
-    mask = ~cv2.inRange(rgb, backdrop.color - 18, backdrop.color + 18)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-    if count < 2 or stats[1:, 4].max() < 16:
+    """The frame as RGBA with all but the object transparent, or `None` if nothing stands out."""
+    height, width = rgb.shape[:2]
+    if min(height, width) < 8:
         return None
-    keep = (labels == 1 + stats[1:, 4].argmax()).view(np.uint8)
-    return cv2.copyTo(cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA), keep)
+    tones = backdrop.render((width, height))
+    distance, expected = _nearest_tone(rgb, tones)
+    noise, threshold = _levels(distance)
+    if threshold == 0:
+        return None
+    mask = _above(distance, threshold)
+    if len(tones) > 1:
+        mask &= ~_seams(distance, expected, mask)
+    brightness = max(cv2.mean(expected[:: height // 4])[:3])
+    if brightness > _SHOWS_SHADOWS:
+        shade, same_hue = np.empty_like(mask), np.empty_like(mask)
+        _compare_hue(
+            np.array(rgb).reshape(-1),
+            expected.reshape(-1),
+            noise,
+            shade.reshape(-1),
+            same_hue.reshape(-1),
+        )
+        mask = without_shadows(mask, shade, same_hue, noise * LIT / brightness)
+    return matte(rgb, mask) if _keep_object(mask, distance, threshold) else None
+
+
+def _nearest_tone(rgb: np.ndarray, tones: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's distance from the backdrop in gray levels, and the color expected there."""
+    expected, distance = tones[0], _distance(rgb, tones[0])
+    for tone in tones[1:]:
+        other = _distance(rgb, tone)
+        expected = cv2.copyTo(tone, cv2.compare(other, distance, cv2.CMP_LT), expected.copy())
+        distance = cv2.min(distance, other)
+    return distance, expected
+
+
+def _distance(rgb: np.ndarray, tone: np.ndarray) -> np.ndarray:
+    """Halfway between the mean and the largest of the channels' differences."""
+    red, green, blue = cv2.split(cv2.absdiff(rgb, tone))
+    largest = cv2.max(cv2.max(red, green), blue)
+    mean = cv2.addWeighted(cv2.addWeighted(red, 0.5, blue, 0.5, 0), 2 / 3, green, 1 / 3, 0)
+    return cv2.addWeighted(largest, 0.5, mean, 0.5, 0)
+
+
+def _levels(distance: np.ndarray) -> tuple[float, int]:
+    """The backdrop's noise, and the distance at which the object starts: 0 if it never does."""
+    rim = np.concatenate([distance[1], distance[-2], distance[:, 1], distance[:, -2]])
+    rim.sort(kind="stable")
+    noise = float(rim[: len(rim) * 3 // 4].mean()) * 1.2
+    floor = min(round(4 + 2 * noise), 254)
+    above = cv2.calcHist([distance], [0], None, [256], [0, 256]).ravel()[floor + 1 :]
+    # Weighted by the excess, so that a wide and faint halo counts for little.
+    weight = np.cumsum(above * np.arange(1, len(above) + 1))
+    if weight[-1] == 0:
+        return noise, 0
+    contrast = floor + int(weight.searchsorted(weight[-1] / 2))
+    return noise, max(floor, min(round(0.11 * contrast), 18))
+
+
+def _above(distance: np.ndarray, threshold: int) -> np.ndarray:
+    """Threshold, with a pixel near the threshold decided by its neighbors."""
+    capped = cv2.threshold(distance, 2 * threshold, 0, cv2.THRESH_TRUNC)[1]
+    around = cv2.threshold(cv2.blur(capped, (3, 3)), threshold, 255, cv2.THRESH_BINARY)[1]
+    possible = cv2.threshold(distance, 0.6 * threshold, 255, cv2.THRESH_BINARY)[1]
+    return around & possible | cv2.threshold(distance, 2 * threshold, 255, cv2.THRESH_BINARY)[1]
+
+
+def _seams(distance: np.ndarray, expected: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The thin line of blended pixels where two tones meet."""
+    wide = np.ones((5, 5), np.uint8)
+    gray = cv2.cvtColor(expected, cv2.COLOR_RGB2GRAY)
+    step = cv2.subtract(cv2.dilate(gray & ~mask, wide), cv2.erode(gray | mask, wide))
+    thin = cv2.morphologyEx(mask, cv2.MORPH_TOPHAT, wide)
+    return thin & cv2.compare(distance, step, cv2.CMP_LT)
+
+
+def _keep_object(mask: np.ndarray, distance: np.ndarray, threshold: int) -> bool:
+    """Erase from `mask` all but the main piece and those close to it; say if any is left."""
+    height, width = mask.shape
+    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    pieces = []
+    for contour in contours:
+        area = cv2.contourArea(contour) + len(contour) / 2 + 1
+        if area < _SMALLEST_OBJECT:
+            continue
+        x, y, w, h = cv2.boundingRect(contour)
+        if distance[y : y + h, x : x + w].max() < 1.5 * threshold:
+            continue
+        at_border = min(x, y, width - x - w, height - y - h) == 0
+        thin_x, thin_y = w <= width / 16, h <= height / 16
+        if (thin_x and (x == 0 or x + w == width)) or (thin_y and (y == 0 or y + h == height)):
+            continue
+        off_center = max(abs((2 * x + w) / width - 1), abs((2 * y + h) / height - 1))
+        weight = area * (1.05 - off_center) * (0.2 if at_border else 1)
+        pieces.append((weight, area, (x, y, x + w, y + h), contour))
+    if not pieces:
+        return False
+    if len(contours) == 1:
+        return True
+    pieces.sort(key=lambda piece: -piece[0])
+    main_weight, _, box, main = pieces[0]
+    kept = [main]
+    for weight, _, other, contour in pieces[1:]:
+        gap = max(other[0] - box[2], other[1] - box[3], box[0] - other[2], box[1] - other[3])
+        # The larger a piece, the farther off it may lie.
+        reach = min(0.25, (weight / main_weight) ** 0.5 - 0.06)
+        if gap <= reach * max(box[2] - box[0], box[3] - box[1]):
+            kept.append(contour)
+            box = (*map(min, box[:2], other[:2]), *map(max, box[2:], other[2:]))
+    mask &= cv2.drawContours(np.zeros_like(mask), kept, -1, 255, cv2.FILLED)
+    return True
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _compare_hue(
+    rgb: np.ndarray, expected: np.ndarray, noise: float, shade: np.ndarray, same_hue: np.ndarray
+) -> None:
+    """Each pixel's brightness relative to the backdrop, and whether that is all that differs."""
+    slack = np.float32(3 * (3 + 1.5 * noise) ** 2)
+    for at in range(len(shade)):
+        both = own = np.float32(0)
+        theirs = np.float32(1)
+        for channel in range(3):
+            seen, lit = np.float32(rgb[3 * at + channel]), np.float32(expected[3 * at + channel])
+            both += seen * lit
+            own += seen * seen
+            theirs += lit * lit
+        ratio = both / theirs
+        shade[at] = np.int32(min(ratio * np.float32(LIT) + np.float32(0.5), np.float32(255)))
+        same_hue[at] = 255 * (own - ratio * both < slack + np.float32(0.05**2) * own)
