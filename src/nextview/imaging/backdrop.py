@@ -23,6 +23,8 @@ _TERMS = np.column_stack([np.ones_like(_X), _X, _Y, _X * _Y, _X**2 + _Y**2, _X**
 _RIM, _INNER_RIM = np.flatnonzero(_DEPTH == 0), np.flatnonzero(_DEPTH == 2)
 _RIM = _RIM[np.argsort(np.arctan2(_Y[_RIM], _X[_RIM]))]
 _RIM_THEN_INSIDE = np.r_[_RIM, np.flatnonzero((_DEPTH > 0) & (_ROW % 3 == 2) & (_COLUMN % 3 == 2))]
+_OUTER = np.flatnonzero(_DEPTH < 3)
+_LUMA = np.array([0.299, 0.587, 0.114])
 _CORNERS = np.array([0, _GRID - 1, _GRID**2 - _GRID, _GRID**2 - 1])
 _SEEDS = [*_CORNERS.tolist(), *_RIM[:: len(_RIM) // 8].tolist()]
 
@@ -33,6 +35,8 @@ class Backdrop:
 
     tones: tuple[np.ndarray, ...]
     """RGB images of any size that span the frame. A backdrop pixel matches one of them."""
+    by_brightness: np.ndarray | None = None
+    """In place of tones, for a colored cloth in uneven light: its color at each gray level."""
     window: tuple[float, float, float, float] = (0, 0, 1, 1)
     """The part that `render` draws: left, top, right and bottom as fractions of the frame."""
 
@@ -40,8 +44,11 @@ class Backdrop:
         """The same backdrop, behind a crop of the frame."""
         return replace(self, window=(left, top, right, bottom))
 
-    def render(self, size: tuple[int, int]) -> list[np.ndarray]:
-        """Each tone as an image of this width and height."""
+    def render(self, rgb: np.ndarray) -> list[np.ndarray]:
+        """Each tone as it would look in place of `rgb`."""
+        if self.by_brightness is not None:
+            return [cv2.applyColorMap(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), self.by_brightness)]
+        size = rgb.shape[1], rgb.shape[0]
         left, top, right, bottom = self.window
         images = []
         for tone in self.tones:
@@ -58,7 +65,7 @@ def fit_backdrop(rgb: np.ndarray) -> Backdrop | None:
     samples = cv2.resize(rgb, (_GRID, _GRID)).reshape(-1, 3)
     rim = samples[_RIM]
     steps = np.sort(cv2.absdiff(rim[1:], rim[:-1]).max(axis=1))
-    tolerance = 6 + 3.0 * int(steps[len(steps) // 3])
+    tolerance = 5 + 2.0 * int(steps[len(steps) // 3])
     explained = np.zeros(_GRID**2, np.bool_)
     found = []
     for seed in _SEEDS:
@@ -66,14 +73,18 @@ def fit_backdrop(rgb: np.ndarray) -> Backdrop | None:
             continue
         tone, fits = np.empty_like(samples), np.empty_like(explained)
         _grow_tone(samples, _TERMS, _RIM_THEN_INSIDE, len(_RIM), seed, tolerance, tone, fits)
-        share = np.count_nonzero((fits > explained)[_RIM]) / len(_RIM)
-        found.append((share, np.count_nonzero(fits[_CORNERS]), tone, fits))
+        fits &= ~explained
+        share = np.count_nonzero(fits[_RIM]) / len(_RIM)
+        if share > 0:
+            found.append((share, np.count_nonzero(fits[_CORNERS]), tone, fits))
         explained |= fits
         if share > 0.8:
             break
     found.sort(key=lambda each: -each[0] - 0.1 * each[1])
-    if found[0][0] < 0.15:
+    if not found or found[0][0] < 0.15:
         return None
+    if (cloth := _cloth_colors(samples, found[0][3])) is not None:
+        return Backdrop((), cloth)
     # Whatever else reaches the border is the object, clutter, or the padding of a turned frame.
     kept = found[:1] + [
         (share, corners, tone, fits)
@@ -84,11 +95,32 @@ def fit_backdrop(rgb: np.ndarray) -> Backdrop | None:
     return Backdrop(tuple(tones))
 
 
+def _cloth_colors(samples: np.ndarray, fits: np.ndarray) -> np.ndarray | None:
+    """A color for each gray level, if the backdrop has a strong hue that one tone cannot follow."""
+    color = cv2.mean(samples[:, None], fits.view(np.uint8)[:, None])[:3]
+    if max(color) - min(color) < 12 + 0.25 * max(color):
+        return None
+    colors = samples[_OUTER].astype(np.float32)
+    tint, own_tint = colors - colors.mean(axis=1, keepdims=True), color - np.mean(color)
+    along = tint @ own_tint / np.linalg.norm(own_tint)
+    cloth = along > np.maximum(0.92 * np.linalg.norm(tint, axis=1), 0.4 * np.linalg.norm(own_tint))
+    if np.count_nonzero(cloth > fits[_OUTER]) < 0.04 * len(colors):
+        return None
+    colors = colors[cloth]
+    colors = colors[np.argsort(colors @ _LUMA)]
+    bands = min(8, len(colors))
+    knots = np.array([band.mean(axis=0) for band in np.array_split(colors, bands)])
+    # Shadows go darker than any of the border, and the lit middle a little brighter.
+    brightest = knots[-1] + max((colors[-1] - knots[-1]) @ _LUMA, 0) + 12
+    knots = np.vstack([0.5 * knots[0], knots, np.minimum(brightest, 255)])
+    table = [np.interp(np.arange(256), knots @ _LUMA, channel) for channel in knots.T]
+    return np.rint(np.column_stack(table)).astype(np.uint8)[:, None]
+
+
 def match_empty_rig(rgb: np.ndarray, empty: np.ndarray) -> Backdrop | None:
     """A photo of the empty rig at the frame's exposure, or `None` if the frame does not show it."""
     now, then = (resized(each, (_GRID, _GRID)).reshape(-1, 3) + 1.0 for each in (rgb, empty))
-    outer = _DEPTH < 3
-    now, then = now[outer], then[outer]
+    now, then = now[_OUTER], then[_OUTER]
     gain = np.median(now / then, axis=0)
     expected = np.minimum(then * gain, 256)
     agree = (np.abs(now - expected) < 12 + 0.1 * expected).all(axis=1)

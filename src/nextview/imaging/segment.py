@@ -16,8 +16,6 @@ from nextview.imaging.shadow import LIT, without_shadows
 
 _SHOWS_SHADOWS = 64  # on a darker backdrop a shadow is too faint to pass the threshold
 _SMALLEST_OBJECT = 12  # pixels
-_SQUARE = np.ones((3, 3), np.uint8)
-_MEAN = np.full((1, 3), 1 / 3, np.float32)
 
 
 def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
@@ -25,16 +23,17 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
     height, width = rgb.shape[:2]
     if min(height, width) < 8:
         return None
-    tones = backdrop.render((width, height))
+    tones = backdrop.render(rgb)
     distance, expected = _nearest_tone(rgb, tones)
-    noise, threshold = _levels(distance)
+    brightness = max(cv2.mean(expected[:: height // 4])[:3])
+    plain = backdrop.by_brightness is None
+    noise, threshold = _levels(distance, brightness if plain else 0)
     if threshold == 0:
         return None
     mask = _above(distance, threshold)
     if len(tones) > 1:
         mask &= ~_seams(distance, expected, mask)
-    brightness = max(cv2.mean(expected[:: height // 4])[:3])
-    if brightness > _SHOWS_SHADOWS:
+    if plain and brightness > _SHOWS_SHADOWS:
         shade, same_hue = np.empty_like(mask), np.empty_like(mask)
         _compare_hue(
             np.array(rgb).reshape(-1),
@@ -65,19 +64,21 @@ def _distance(rgb: np.ndarray, tone: np.ndarray) -> np.ndarray:
     return cv2.addWeighted(largest, 0.5, mean, 0.5, 0)
 
 
-def _levels(distance: np.ndarray) -> tuple[float, int]:
+def _levels(distance: np.ndarray, brightness: float) -> tuple[float, int]:
     """The backdrop's noise, and the distance at which the object starts: 0 if it never does."""
     rim = np.concatenate([distance[1], distance[-2], distance[:, 1], distance[:, -2]])
     rim.sort(kind="stable")
     noise = float(rim[: len(rim) * 3 // 4].mean()) * 1.2
-    floor = min(round(4 + 2 * noise), 254)
+    floor = min(max(7, round(2 + 2.5 * noise)), 254)
     above = cv2.calcHist([distance], [0], None, [256], [0, 256]).ravel()[floor + 1 :]
     # Weighted by the excess, so that a wide and faint halo counts for little.
     weight = np.cumsum(above * np.arange(1, len(above) + 1))
     if weight[-1] == 0:
         return noise, 0
     contrast = floor + int(weight.searchsorted(weight[-1] / 2))
-    return noise, max(floor, min(round(0.11 * contrast), 18))
+    # A bright object throws glare on a dark backdrop, while on a light one its own faces come close.
+    ceiling = min(max(28 - brightness / 8, 8), 18)
+    return noise, max(floor, round(min(0.11 * contrast, ceiling)))
 
 
 def _above(distance: np.ndarray, threshold: int) -> np.ndarray:

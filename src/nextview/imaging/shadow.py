@@ -33,50 +33,87 @@ def without_shadows(
     grain = 3 + 4 * noise
     sharp = cv2.compare(near, cv2.convertScaleAbs(far, alpha=0.55, beta=grain / 2), cv2.CMP_GT)
     sharp &= _at_least(near, grain)
-    backdrop = ~mask
+    edges = cv2.dilate(sharp, _SQUARE[3])
+    backdrop = _open_backdrop(mask, edges)
 
     shadow = backdrop.copy()
-    _descend(smooth, doubtful & ~cv2.dilate(sharp, _SQUARE[3]), shadow)
+    _descend(smooth, doubtful & ~cv2.dilate(edges, _SQUARE[3]), shadow)
     flat = cv2.erode(doubtful, _SQUARE[3]) & ~_at_least(_spread(smooth, 3), 2 + 1.2 * noise)
-    shadow |= _hard_shadow(mask, smooth, same_hue, flat, 3 + noise)
-    if cv2.countNonZero(shadow & mask) < 0.005 * cv2.countNonZero(mask) + 4:
-        return mask
+    shadow |= _hard_shadow(~backdrop, smooth, same_hue, flat, edges, 2 + noise)
+    shadow_seeds = shadow & mask
+    if cv2.countNonZero(shadow_seeds) < 0.005 * cv2.countNonZero(mask) + 4:
+        return ~backdrop
 
     # The rest goes to whichever side reaches it over the weakest edge.
-    outline = cv2.dilate(sharp & cv2.dilate(backdrop, _SQUARE[3]), _SQUARE[3]) & mask
-    solid = (mask & ~doubtful | outline) & ~cv2.dilate(shadow & mask, _SQUARE[9])
-    solid |= mask & ~same_hue
+    outline = edges & cv2.dilate(backdrop, _SQUARE[7]) & ~backdrop
+    solid = (mask & ~doubtful | outline) & ~cv2.dilate(shadow_seeds, _SQUARE[9])
+    solid = (solid | mask & ~same_hue) & ~shadow
     sides = cv2.copyMakeBorder(shadow & _SHADOW | solid & _OBJECT, *[1] * 4, cv2.BORDER_CONSTANT)
     relief = cv2.copyMakeBorder(shade, *[1] * 4, cv2.BORDER_REPLICATE)
     labels = cv2.watershed(cv2.cvtColor(relief, cv2.COLOR_GRAY2RGB), sides.astype(np.int32))
-    return mask & ~_between(labels[1:-1, 1:-1], _SHADOW, _SHADOW)
+    labels = labels[1:-1, 1:-1]
+    # The watershed leaves a line between the sides, which stays only where it has its own hue.
+    return _between(labels, _OBJECT, _OBJECT) | _between(labels, -1, -1) & mask & ~same_hue
+
+
+def _open_backdrop(mask: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """All outside `mask` but its highlights, which unlike holes have no sharp edge around them."""
+    backdrop = ~mask
+    contours, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    for contour, (*_, parent) in zip(contours, nesting[0].tolist(), strict=True):
+        if parent >= 0 and _share_on(contour, edges) < 0.4:
+            cv2.drawContours(backdrop, [contour], 0, 0, cv2.FILLED)
+    return backdrop
 
 
 def _hard_shadow(
-    mask: np.ndarray, shade: np.ndarray, same_hue: np.ndarray, flat: np.ndarray, tolerance: float
+    mask: np.ndarray,
+    shade: np.ndarray,
+    same_hue: np.ndarray,
+    flat: np.ndarray,
+    edges: np.ndarray,
+    tolerance: float,
 ) -> np.ndarray:
-    """The flat level along the outline, unless it might be a face of the object."""
-    nothing = np.zeros_like(mask)
+    """The patches of one flat level along the outline, unless they might be faces of the object."""
+    shadow = np.zeros_like(mask)
     area = cv2.countNonZero(mask)
     if cv2.countNonZero(flat) < 0.02 * area:
-        return nothing
-    along_outline = flat & cv2.dilate(~mask, _SQUARE[9])
-    level = int(cv2.calcHist([shade], [0], along_outline, [256], [0, 256]).argmax())
-    at_level = _between(shade, level - tolerance, level + tolerance)
-    shadow = flat & at_level
-    rest = mask & ~cv2.dilate(shadow, _SQUARE[7])
-    size, rest_size = cv2.countNonZero(shadow), cv2.countNonZero(rest)
-    if not 0.3 * LIT < level < 0.92 * LIT or size < 0.02 * area or rest_size < 0.25 * area:
-        return nothing
-    # A shadow starts where the object stands, so it cannot lie wholly above its middle.
-    _, top, _, height = cv2.boundingRect(shadow)
+        return shadow
+    near_backdrop = cv2.dilate(~mask, _SQUARE[9])
+    level = int(cv2.calcHist([shade], [0], flat & near_backdrop, [256], [0, 256]).argmax())
+    at_level = _between(shade, level - tolerance, level + tolerance) & mask & same_hue
+    at_level = cv2.morphologyEx(at_level, cv2.MORPH_OPEN, _SQUARE[3])
+    near_edges = cv2.dilate(edges, _SQUARE[3])
+    near_edges[[0, -1]] = near_edges[:, [0, -1]] = 255
+    # One level of a smoothly shaded surface is a patch too, but no edge surrounds it.
+    patches = [
+        patch
+        for patch in cv2.findContours(at_level, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+        if len(patch) > 12
+        and _share_on(patch, near_backdrop) > 0.2
+        and _share_on(patch, near_edges) > 0.7
+    ]
+    if not patches or not 0.3 * LIT < level < 0.92 * LIT:
+        return shadow
+    patched = cv2.drawContours(shadow.copy(), patches, -1, 255, cv2.FILLED) & at_level
+    rest = mask & ~cv2.dilate(patched, _SQUARE[7])
+    rest_area = cv2.countNonZero(rest)
+    _, top, _, height = cv2.boundingRect(patched)
     _, rest_top, _, rest_height = cv2.boundingRect(rest)
-    if top + height < rest_top + rest_height / 2:
-        return nothing
-    colored = cv2.countNonZero(rest & ~same_hue) / rest_size
-    faceted = cv2.countNonZero(rest & flat) / rest_size
-    unlike = cv2.countNonZero(rest & (~same_hue | _at_least(shade, level + tolerance))) / rest_size
-    return shadow if colored > 0.5 or (faceted < 0.25 and unlike > 0.7) else nothing
+    # A shadow starts where the object stands, so it cannot lie wholly above its middle.
+    if rest_area < 0.25 * area or top + height < rest_top + rest_height / 2:
+        return shadow
+    if cv2.countNonZero(rest & ~same_hue) > 0.5 * rest_area:
+        return patched
+    # A gray part's own flat face is one of several, or its top, or convex like a cylinder's end.
+    largest = max(patches, key=cv2.contourArea)
+    is_convex = cv2.contourArea(largest) > 0.93 * cv2.contourArea(cv2.convexHull(largest))
+    is_faceted = cv2.countNonZero(rest & flat) > 0.4 * rest_area
+    return shadow if is_faceted or top < rest_top + 4 or is_convex else patched
+
+
+def _share_on(contour: np.ndarray, mask: np.ndarray) -> float:
+    return np.count_nonzero(mask[contour[:, 0, 1], contour[:, 0, 0]]) / len(contour)
 
 
 def _spread(image: np.ndarray, side: int) -> np.ndarray:
