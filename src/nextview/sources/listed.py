@@ -20,6 +20,7 @@ class ListedPhoto(NamedTuple):
     face: str | None = None
     mask: str | None = None
     run: str | None = None
+    roll: float = 0.0
 
 
 def listed_subject(label: str, origin: str, listed: Sequence[ListedPhoto]) -> Subject:
@@ -31,7 +32,7 @@ def _photos(label: str, listed: Sequence[ListedPhoto]) -> list[Photo]:
         Photo(
             Path(photo.path),
             label,
-            View(photo.azimuth, photo.elevation),
+            View(photo.azimuth, photo.elevation, photo.roll),
             face=photo.face,
             mask=Path(photo.mask) if photo.mask else None,
             name=photo.path,

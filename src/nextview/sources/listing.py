@@ -16,8 +16,9 @@ VIDEO_SUFFIXES = frozenset(
     {".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"}
 )
 _UNREAD_PHOTO_SUFFIXES = frozenset(
-    [".arw", ".avif", ".cr2", ".cr3", ".dng", ".exr", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jxl", ".nef", ".orf", ".pef", ".pgm", ".ppm", ".psd", ".raf", ".raw", ".rw2", ".srw", ".tga"]
-).difference(IMAGE_SUFFIXES)
+    {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".raw", ".rw2", ".srw"}
+    | {".exr", ".jp2", ".jxl", ".psd", ".tga"}
+)
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 
@@ -81,7 +82,7 @@ def _settle_companions(listing: Listing) -> None:
     """A raw file or a phone's live clip beside its photo is the same shot; alone, it is lost."""
     shots = {stem_of(name) for name in listing.photos}
     listing.videos = [name for name in listing.videos if stem_of(name) not in shots]
-    for name in listing.others:
+    for name in [] if listing.meshes else listing.others:
         if suffix_of(name) in _UNREAD_PHOTO_SUFFIXES and stem_of(name) not in shots:
             raise SourceError(
                 f"{listing.path / name}: this photo format cannot be read. Export it as JPEG or "

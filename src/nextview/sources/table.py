@@ -20,7 +20,7 @@ from nextview.sources.subject import Subject
 TABLE_NAME = "views.csv"
 MAX_TABLE_BYTES = 256 * 2**20
 REQUIRED = ("file", "object", "azimuth")
-OPTIONAL = ("elevation", "mask", "face", "run")
+OPTIONAL = ("elevation", "mask", "face", "roll", "run")
 
 _HEADER_WITHIN_LINES = 50
 _HEADING = re.compile(r"(.*?)[\s_]*(?:[(\[]?(?:°|deg|degrees)[)\]]?)?[:*]?", re.DOTALL)
@@ -164,6 +164,7 @@ def _photo(row: dict[str, str], folder: str, delimiter: str) -> ListedPhoto:
         face=_from_cell(row.get("face", "")) or None,
         mask=_existing_file(folder, row["mask"]) if row.get("mask") else None,
         run=_from_cell(row.get("run", "")) or None,
+        roll=_angle(row, "roll", delimiter) if row.get("roll") else 0.0,
     )
 
 

@@ -1,0 +1,144 @@
+"""Add photos to a folder and its views.csv, losing nothing that is there."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+import re
+import shutil
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from PIL import Image
+
+from nextview.errors import OptionError, SourceError
+from nextview.geometry.view import View
+from nextview.imaging.read import read_image
+from nextview.imaging.types import ImageLike
+from nextview.sources.listing import list_folder
+from nextview.sources.table import REQUIRED, TABLE_NAME, Sheet, read_sheet, to_cell
+
+Row = dict[str, str]
+
+
+class PhotoFolder:
+    """A folder that is read through its views.csv. One program at a time may add to it."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser()
+        with self._writing():
+            self.folder.mkdir(parents=True, exist_ok=True)
+        listing = list_folder(self.folder)
+        self.table = self.folder / (listing.table or TABLE_NAME)
+        if listing.table:
+            read_sheet(self.table)
+        elif hidden := self._first_source(self.folder):
+            raise SourceError(
+                f"{self.folder}: holds {hidden}, which a new {TABLE_NAME} would hide from "
+                "enrollment. Choose another folder; both can be enrolled together."
+            )
+
+    def column(self, name: str) -> set[str]:
+        """The values that the table has in one column."""
+        sheet = self._sheet()
+        if name not in sheet.columns:
+            return set()
+        index = sheet.columns.index(name)
+        return {cells[index].strip() for _, cells in sheet.rows() if len(cells) > index}
+
+    def new_folder(self, name: str) -> Path:
+        """An empty sub-folder, called as much like `name` as is safe on every system."""
+        stem = re.sub(r"[^\w]+", "-", name).strip("-")[:50] or "object"
+        with self._writing():
+            for number in count(1):  # the number also keeps clear of names like NUL on Windows
+                path = self.folder / f"{stem}-{number}"
+                if not path.exists():
+                    break
+            path.mkdir()
+        return path
+
+    def save(self, image: ImageLike, view: View, folder: Path) -> Row:
+        """Write one frame without loss, and return its cells of the table."""
+        picture = read_image(image)
+        photo = Image.fromarray(picture.rgb)
+        if picture.alpha is not None:
+            photo.putalpha(Image.fromarray(picture.alpha))
+        with self._writing():
+            path = folder / f"{len(list(folder.iterdir())):03d}_az{view.azimuth:05.1f}.png"
+            with path.open("xb") as file:
+                photo.save(file, "PNG", compress_level=1)
+        row = {"file": path.relative_to(self.folder).as_posix(), "azimuth": _number(view.azimuth)}
+        row["elevation"] = "" if view.elevation is None else _number(view.elevation)
+        return {**row, "roll": _number(view.roll)} if view.roll else row
+
+    def add_rows(self, rows: list[Row], **shared: str | None) -> None:
+        """List saved frames, each with the `shared` texts. A crash leaves the old table whole."""
+        texts = {column: to_cell(text) for column, text in shared.items() if text is not None}
+        rows = [{**row, **texts} for row in rows]
+        sheet = self._sheet()
+        old = [cells for _, cells in sheet.rows()]
+        needed = dict.fromkeys(name for row in rows for name, cell in row.items() if cell)
+        added = [name for name in needed if name not in sheet.columns]
+        text = io.StringIO(newline="")
+        text.writelines(sheet.titles)
+        writer = csv.writer(text, delimiter=sheet.delimiter)
+        writer.writerow(sheet.header + added)
+        writer.writerows(old)
+        writer.writerows([row.get(name, "") for name in sheet.columns + added] for row in rows)
+        target = self.table.resolve()
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        with self._writing():
+            # Without the byte-order mark, Excel garbles accents.
+            with draft.open("w", encoding="utf-8-sig", newline="") as file:
+                file.write(text.getvalue())
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+
+    def _sheet(self) -> Sheet:
+        if self.table.exists():
+            return read_sheet(self.table)
+        return Sheet(self.table, ",", [], [*REQUIRED, "elevation"], [])
+
+    def _first_source(self, folder: Path, depth: int = 0) -> Path | None:
+        listing = list_folder(folder)
+        names = [listing.table] if listing.table else []
+        # Frames that were saved here before any row was written are no source of their own.
+        names += [name for name in listing.photos if not re.match(r"\d{3,}_az", name)]
+        if names := names + listing.videos + listing.meshes:
+            return folder / names[0]
+        below = (self._first_source(folder / name, depth + 1) for name in listing.folders)
+        return next(filter(None, below), None) if depth < 2 else None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise SourceError(
+                f"{error.filename or self.folder}: {error.strerror}. Choose a folder that can be "
+                "written to, and close the table in other programs."
+            ) from None
+
+
+def check_name(what: str, name: str) -> None:
+    """Refuse a label or face that would not read back from a table as it is."""
+    if (
+        not isinstance(name, str)
+        or not 0 < len(name) <= 1000
+        or name != name.strip()
+        or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    ):
+        raise OptionError(
+            f"The {what} is {name!r:.60}. Give one line of text, with no space at either end."
+        )
+
+
+def _number(degrees: float) -> str:
+    return f"{round(degrees, 4):.10g}"
