@@ -100,7 +100,9 @@ def ring(
         shown = partial(photo, label)
         return ring_episode(label, rng, shown, draw_changes(rng), move_error, label in strangers)
 
-    return Scene(name, LABELS, HELD_OUT, sources, place, targets, _rig_options(move_error))
+    return Scene(
+        name, LABELS, HELD_OUT, sources, place, targets, _rig_options(move_error), framed=True
+    )
 
 
 def twins(name: str, targets: Targets, move_error: float = 0.0) -> Scene:
@@ -125,7 +127,9 @@ def twins(name: str, targets: Targets, move_error: float = 0.0) -> Scene:
     def place(label: str, rng: np.random.Generator) -> Episode:
         return ring_episode(label, rng, partial(twin_photo, label), move_error=move_error)
 
-    return Scene(name, labels, held_out, sources, place, targets, _rig_options(move_error))
+    return Scene(
+        name, labels, held_out, sources, place, targets, _rig_options(move_error), framed=True
+    )
 
 
 def twin_photo(label: str, azimuth: float) -> np.ndarray:

@@ -84,6 +84,7 @@ def hemisphere(
     targets: Targets,
     draw_change: Callable[[np.random.Generator], Change],
     stranger_share: float = 0.0,
+    framed: bool = False,
 ) -> Scene:
     labels = list(dict.fromkeys(label for label, _ in _table()))
     strangers = pick(labels, round(stranger_share * len(labels)), "strangers")
@@ -107,12 +108,15 @@ def hemisphere(
 
         return Episode(label, azimuth, first_view, reachable, rig, label in strangers)
 
-    return Scene(name, labels, held_out_half(labels), sources, place, targets)
+    return Scene(name, labels, held_out_half(labels), sources, place, targets, framed=framed)
 
 
 SCENES: dict[str, Callable[[], Scene]] = {
     "hemisphere": lambda: hemisphere(
-        "hemisphere", Targets(99, 0.5, 1.8, pose_median=5, pose_p90=13), lambda _: on_black
+        "hemisphere",
+        Targets(99, 0.5, 1.8, pose_median=5, pose_p90=13),
+        lambda _: on_black,
+        framed=True,
     ),
     "other-rig": lambda: hemisphere(
         "other-rig", Targets(95, 1, strangers_named=5), other_rig, stranger_share=0.2

@@ -72,6 +72,8 @@ class Scene:
     options: Mapping[str, Any] = field(default_factory=dict)
     """`Recognizer` options that describe the rig."""
     enroll_options: Mapping[str, Any] = field(default_factory=dict)
+    framed: bool = False
+    """Whether its photos come centered and scaled, so that the peers need not segment them."""
 
     def split_of(self, label: str) -> Split:
         return "held-out" if label in self.held_out else "tune"
