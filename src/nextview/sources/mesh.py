@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 
 import cv2
@@ -40,7 +39,7 @@ class MeshOptions:
     elevations: Sequence[float] | None = None
     """The camera heights to render from, in degrees."""
     faces: str | int | None = None
-    """ "resting" (the default), "modeled", or the largest number of resting faces."""
+    """One of "resting" (the default), "modeled", or the largest number of resting faces."""
     units: str | None = None
     """mm, cm, m, in or ft, for the formats that state none."""
     up: str | None = None
@@ -53,11 +52,9 @@ class MeshOptions:
             if not elevations or None in elevations:
                 raise OptionError(f"elevations is {self.elevations!r}. Give one or more angles.")
             object.__setattr__(self, "elevations", tuple(sorted(map(float, set(given)))))
-        if isinstance(self.faces, Integral) or str(self.faces).isdecimal():
-            object.__setattr__(self, "faces", int(str(self.faces)) or "0")
-        if self.faces not in (None, "resting", "modeled") and not (
-            isinstance(self.faces, int) and self.faces > 0
-        ):
+        if str(self.faces).isdecimal() and int(str(self.faces)) > 0:
+            object.__setattr__(self, "faces", int(str(self.faces)))
+        elif self.faces not in (None, "resting", "modeled"):
             raise OptionError(
                 f'faces is {self.faces!r}. Give "resting", "modeled", or a number from 1 up.'
             )
@@ -162,5 +159,6 @@ def _face_name(down: NDArray[np.float64]) -> str:
     main, *others = np.argsort(-np.abs(down).round(6), kind="stable")
     axes = [f"{'-' if down[index] < 0 else '+'}{name}" for index, name in enumerate("XYZ")]
     tilts = {axes[i]: round(math.degrees(math.atan(abs(down[i] / down[main])))) for i in others}
-    leaning = [f"{tilt}° toward {axis}" for axis, tilt in tilts.items() if tilt >= 2]
+    level = abs(down[main]) > math.cos(math.radians(2))
+    leaning = [f"{tilt}° toward {axis}" for axis, tilt in tilts.items() if tilt and not level]
     return ", ".join([f"{axes[main]} down", *leaning])

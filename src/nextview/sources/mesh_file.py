@@ -57,7 +57,7 @@ def read_mesh(path: Path, meters_per_unit: float | None = None) -> Mesh:
     except NextviewError:
         raise
     except Exception as error:  # trimesh's parsers raise whatever they run into
-        if isinstance(error, OSError) and error.strerror:
+        if isinstance(error, OSError) and error.filename == str(path):
             raise SourceError(
                 f"{path}: {error.strerror}. Check the path and its rights."
             ) from error
@@ -111,10 +111,14 @@ def _load(path: Path, form: str) -> trimesh.Scene:
     if form == "3mf":
         with zipfile.ZipFile(path) as archive:
             _check_bytes(path, sum(member.file_size for member in archive.infolist()))
+    if form in _STEP and b"END-ISO-10303-21" not in path.read_bytes():
+        raise ValueError("it lacks the closing line")  # before OpenCASCADE prints to stdout
     companions = _Companions(path)
     with path.open("rb") as file:
         textured = _gltf_textured_materials(path, file) if form == "glb" else 0
         scene = trimesh.load_scene(file, file_type=form, resolver=companions, process=False)
+    if form == "ply":
+        _check_ply_complete(scene)
     if companions.failed:
         raise SourceError(
             f"{path}: it takes its colors from {companions.failed[0]!r}, which is missing or "
@@ -124,6 +128,14 @@ def _load(path: Path, form: str) -> trimesh.Scene:
     if len({id(each) for each in materials if _image_of(each) is not None}) < textured:
         raise SourceError(f"{path}: one of its textures is damaged. {_EXPORT_AGAIN}")
     return scene
+
+
+def _check_ply_complete(scene: trimesh.Scene) -> None:
+    """trimesh reads as much of a text PLY as there is."""
+    for body in scene.geometry.values():
+        declared = body.metadata.get("_ply_raw", {}).get("face", {}).get("length", 0)
+        if len(getattr(body, "faces", ())) < declared:
+            raise ValueError(f"it ends before its {declared:,} faces do")
 
 
 def _check_bytes(path: Path, size: int) -> None:

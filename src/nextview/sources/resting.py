@@ -20,8 +20,9 @@ from nextview.render.raster import SOFT_LIGHT, Camera, render, render_normals
 
 DOWN = np.array([0.0, 0.0, -1.0])
 
-_SAME_TILT = np.cos(np.radians(8))
-_LEVEL = np.cos(np.radians(2))
+_LEVEL, _SAME_TILT, _NEAR_TILT = np.cos(np.radians([2, 4, 8]))
+_RARE = 0.04
+"""Landings near a face join it if together they are rarer than this."""
 _COVERAGE = 0.99
 _LEAST_MODELED = 0.05
 """People stand a part up as it was drawn, however rarely it would fall that way."""
@@ -43,7 +44,7 @@ def resting_faces(mesh: Mesh, most: int | None = None) -> list[Face]:
     mass_center = _center_of_mass(mesh, hull)
     faces = _merge_neighbors(*_landings(hull, mass_center))
     modeled = max(faces, key=lambda face: face.down @ DOWN)
-    stands = modeled.down @ DOWN > _SAME_TILT
+    stands = modeled.down @ DOWN > _NEAR_TILT
     if modeled.down @ DOWN > _LEVEL:
         modeled.down = DOWN
     faces.sort(key=lambda face: (not (stands and face is modeled), -round(face.chance, 6)))
@@ -112,6 +113,8 @@ def _merge_neighbors(downs: np.ndarray, chances: np.ndarray) -> list[Face]:
     while len(chances):
         likeliest = downs[chances.round(6).argmax()]
         near = downs @ likeliest > _SAME_TILT
+        fringe = (downs @ likeliest > _NEAR_TILT) & ~near
+        near[fringe] = chances[fringe].sum() < _RARE
         faces.append(Face(likeliest, float(chances[near].sum())))
         downs, chances = downs[~near], chances[~near]
     return faces
