@@ -6,23 +6,14 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from nextview.appearance.seam import FrameQuality
+
 
 class Status(StrEnum):
     IDENTIFIED = "identified"
     UNDECIDED = "undecided"
     AMBIGUOUS = "ambiguous"
     UNKNOWN = "unknown"
-
-
-class FrameQuality(StrEnum):
-    """What became of a frame. Only `ok` counts in full."""
-
-    OK = "ok"
-    EMPTY = "empty"
-    """Nothing stands out from the backdrop: no object, or a blocked lens."""
-    BLURRED = "blurred"
-    POOR = "poor"
-    """It fits no enrolled view well: partly covered, or a stranger."""
 
 
 @dataclass(frozen=True)

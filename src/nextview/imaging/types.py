@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 
 ImageLike: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image | np.ndarray"
 """A path, an encoded file's bytes, a PIL image, or an RGB, RGBA or gray array."""
+
+Kind = Literal["photos", "textured", "bare"]
+"""Photos or video; renders of a colored mesh; renders of a mesh without color.
+
+A bare mesh's RGB holds the surface normal in camera axes, as 127.5 × (n + 1), so that it can be
+lit by any lamp later.
+"""
 
 CUTOUT_SIDE = 256
 

@@ -4,17 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 from nextview.geometry.view import View
-from nextview.imaging.types import ImageLike
-
-Kind = Literal["photos", "textured", "bare"]
-"""Photos or video; renders of a colored mesh; renders of a mesh without color.
-
-A bare mesh's RGB holds the surface normal in camera axes, as 127.5 × (n + 1), so that it can be
-lit by any lamp later.
-"""
+from nextview.imaging.types import ImageLike, Kind
 
 
 @dataclass(frozen=True, eq=False)
