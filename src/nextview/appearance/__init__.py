@@ -1,0 +1,1 @@
+"""From a cut-out to evidence about objects and poses."""

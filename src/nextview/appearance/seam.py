@@ -1,0 +1,74 @@
+"""The one seam between seeing and reasoning. Inference knows nothing else about images."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.appearance.face import Face
+from nextview.geometry.lattice import Lattice
+from nextview.imaging.types import Cutout
+
+
+class FrameQuality(StrEnum):
+    """What became of a frame. Only `ok` counts in full."""
+
+    OK = "ok"
+    EMPTY = "empty"
+    """Nothing stands out from the backdrop: no object, or a blocked lens."""
+    BLURRED = "blurred"
+    POOR = "poor"
+    """It fits no enrolled view well: partly covered, or a stranger."""
+
+
+class Sights(NamedTuple):
+    """What the camera would see under each of some hypotheses, in the objects' own angles."""
+
+    face: NDArray[np.intp]
+    """(hypotheses,): indices into `Appearance.faces`."""
+    azimuth: NDArray[np.float64]
+    """(hypotheses,), or (views, hypotheses)."""
+    elevation: NDArray[np.float64]
+    """Shaped like `azimuth`."""
+
+
+class Evidence(Protocol):
+    """What one frame says."""
+
+    quality: FrameQuality
+    shortlist: Sequence[int]
+    """The faces that stand out from the rest."""
+    rest: float
+    """The log-likelihood that stands in for every other face, at any pose."""
+
+    def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
+        """(faces, rows, columns) on the lattice, up to a constant of the frame."""
+
+    def look_closer(self, sights: Sights, slack: float) -> bool:
+        """Examine these hypotheses, each known to `slack` degrees. True if any was new."""
+
+    def familiarity(self, face: int, azimuth: float, elevation: float, slack: float) -> float:
+        """The log-likelihood ratio of this hypothesis to a stranger."""
+
+
+class Appearance(Protocol):
+    """What the enrolled objects look like."""
+
+    faces: Sequence[Face]
+    lattice: Lattice
+
+    def evidence(self, cutout: Cutout, earlier: Sequence[Evidence]) -> Evidence:
+        """A frame's evidence, less what it shares with the `earlier` frames of its run."""
+
+    def forecast(self, sights: Sights) -> NDArray[np.float64]:
+        """The log-likelihoods that frames would give, (views, truth, samples, hypotheses)."""
+
+    def clarity(self, sights: Sights) -> NDArray[np.float64]:
+        """From 0 to 1, how well each sight could be told from a stranger."""
+
+    def symmetry(self, face: int) -> int:
+        """How often in a turn the face looks the same; 0 if it always does."""

@@ -1,0 +1,77 @@
+"""The regular grid of poses on which evidence is given, and lookups between its nodes."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.geometry.angles import Degrees, wrap
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Rows of equal elevation, each a full turn. A ring is a lattice of one row."""
+
+    columns: int
+    rows: int = 1
+    lowest: float = 0.0
+    highest: float = 0.0
+
+    @classmethod
+    def spanning(cls, elevations: NDArray[np.float64], columns: int, row_step: float) -> Lattice:
+        """The lattice that covers these elevations; NaN stands for an unknown one."""
+        known = elevations[~np.isnan(elevations)]
+        if not known.size:
+            return cls(columns)
+        lowest, highest = float(known.min()), float(known.max())
+        return cls(columns, 1 + round((highest - lowest) / row_step), lowest, highest)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.columns
+
+    @property
+    def step(self) -> float:
+        return 360 / self.columns
+
+    @cached_property
+    def azimuths(self) -> NDArray[np.float64]:
+        return np.arange(self.columns) * self.step
+
+    @cached_property
+    def elevations(self) -> NDArray[np.float64]:
+        return np.linspace(self.lowest, self.highest, self.rows)
+
+    def nodes(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Azimuth and elevation of every node, row by row."""
+        return np.tile(self.azimuths, self.rows), np.repeat(self.elevations, self.columns)
+
+    def row_of(self, elevation: Degrees) -> Degrees:
+        """The fractional row; elevations beyond the lattice get its edge."""
+        per_degree = (self.rows - 1) / (self.highest - self.lowest or math.inf)
+        return np.clip((elevation - self.lowest) * per_degree, 0, self.rows - 1)
+
+    def nearest(self, azimuth: Degrees, elevation: Degrees) -> NDArray[np.intp]:
+        """The index of the nearest node, counted row by row."""
+        column = np.rint(wrap(azimuth) / self.step).astype(np.intp) % self.columns
+        return np.rint(self.row_of(elevation)).astype(np.intp) * self.columns + column
+
+    def seen_from(self, values: np.ndarray, azimuth: float, elevations: np.ndarray) -> np.ndarray:
+        """Values over (..., row, column), re-indexed by the object's azimuth in the rig's frame.
+
+        This is equation 4 of Borotschnig et al. 2000, interpolated. The result has one row for
+        each of `elevations`.
+        """
+        if self.rows > 1:
+            row = self.row_of(elevations)
+            low = np.minimum(row.astype(np.intp), self.rows - 2)
+            share = (row - low).astype(values.dtype)[:, None]
+            values = values[..., low, :] * (1 - share) + values[..., low + 1, :] * share
+        whole, part = divmod(float(wrap(azimuth)) / self.step, 1)
+        columns = np.arange(int(whole), int(whole) + self.columns + 1)
+        turned = values.take(columns, axis=-1, mode="wrap")
+        return turned[..., :-1] * (1 - part) + turned[..., 1:] * part
