@@ -123,7 +123,8 @@ class PaperRecognizer:
         scores = loss[np.arange(len(leading)), seen] @ joint[leading]  # Equation 10.
         apart = _apart(*_angles(candidates).T[..., None], *_angles(self._visited).T)
         mask = (1 - np.exp(-0.5 * (apart / MASK_WIDTH) ** 2)).prod(axis=1)
-        return candidates[int(np.argmax((np.maximum(scores, 0) + 1e-9) * mask))]  # Equation 8.
+        # Once nothing is left to gain, the mask alone sends it far from where it has been.
+        return candidates[int(np.argmax((np.maximum(scores, 0) + 1e-3) * mask))]  # Equation 8.
 
     def _seen(self, views: Sequence[View]) -> np.ndarray:
         """The enrolled view that each of `views` shows under each pose. The first view is ψ = 0."""
