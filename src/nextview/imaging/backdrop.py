@@ -1,7 +1,7 @@
 """What the frame would show without the object.
 
 A plain backdrop is one or a few tones, such as a table and the wall behind it. Each tone is a
-quadratic in x and y, which follows gradients and vignetting but cannot follow an object.
+low polynomial in x and y, which follows gradients and vignetting but cannot follow an object.
 """
 
 from __future__ import annotations
@@ -19,10 +19,14 @@ _GRID = 32  # the frame is sampled at this many points a side
 _ROW, _COLUMN = np.divmod(np.arange(_GRID**2), _GRID)
 _DEPTH = np.minimum.reduce([_ROW, _COLUMN, _GRID - 1 - _ROW, _GRID - 1 - _COLUMN])
 _X, _Y = (2 * _COLUMN + 1) / _GRID - 1, (2 * _ROW + 1) / _GRID - 1
-_TERMS = np.column_stack([np.ones_like(_X), _X, _Y, _X * _Y, _X**2 + _Y**2, _X**2 - _Y**2])
+_R2 = _X**2 + _Y**2
+_TERMS = np.column_stack(
+    [_X**0, _X, _Y, _X * _Y, _R2, _X**2 - _Y**2, _X * _R2, _Y * _R2, _R2**2 / 2]
+)
 _RIM, _INNER_RIM = np.flatnonzero(_DEPTH == 0), np.flatnonzero(_DEPTH == 2)
 _RIM = _RIM[np.argsort(np.arctan2(_Y[_RIM], _X[_RIM]))]
-_RIM_THEN_INSIDE = np.r_[_RIM, np.flatnonzero((_DEPTH > 0) & (_ROW % 3 == 2) & (_COLUMN % 3 == 2))]
+_INSIDE = np.flatnonzero((_DEPTH > 0) & (_ROW % 3 == 2) & (_COLUMN % 3 == 2))
+_ORDER = np.r_[_RIM, _INSIDE, np.setdiff1d(np.flatnonzero(_DEPTH), _INSIDE)]
 _OUTER = np.flatnonzero(_DEPTH < 3)
 _LUMA = np.array([0.299, 0.587, 0.114])
 _CORNERS = np.array([0, _GRID - 1, _GRID**2 - _GRID, _GRID**2 - 1])
@@ -72,31 +76,28 @@ def fit_backdrop(rgb: np.ndarray) -> Backdrop | None:
         if explained[seed]:
             continue
         tone, fits = np.empty_like(samples), np.empty_like(explained)
-        _grow_tone(samples, _TERMS, _RIM_THEN_INSIDE, len(_RIM), seed, tolerance, tone, fits)
+        _grow_tone(samples, _TERMS, _ORDER, len(_RIM), len(_INSIDE), seed, tolerance, tone, fits)
         fits &= ~explained
         share = np.count_nonzero(fits[_RIM]) / len(_RIM)
-        if share > 0:
-            found.append((share, np.count_nonzero(fits[_CORNERS]), tone, fits))
+        # Padding, as in the corners of a turned frame, does not reach far in.
+        corners = np.count_nonzero(fits[_CORNERS]) * (np.count_nonzero(fits[_INNER_RIM]) > 3)
+        found.append((share, corners, tone, fits))
         explained |= fits
         if share > 0.8:
             break
-    found.sort(key=lambda each: -each[0] - 0.1 * each[1])
-    if not found or found[0][0] < 0.15:
+    found.sort(key=lambda each: -each[0] - 0.2 * each[1])
+    if found[0][0] < 0.15:
         return None
     if (cloth := _cloth_colors(samples, found[0][3])) is not None:
         return Backdrop((), cloth)
-    # Whatever else reaches the border is the object, clutter, or the padding of a turned frame.
-    kept = found[:1] + [
-        (share, corners, tone, fits)
-        for share, corners, tone, fits in found[1:]
-        if (share > 0.45 or (corners >= 2 and share > 0.1)) and fits[_INNER_RIM].mean() > 0.05
-    ]
+    # Whatever else reaches the border is the object or clutter.
+    kept = found[:1] + [each for each in found[1:] if each[1] >= 2 and each[0] > 0.1]
     tones = [tone.reshape(_GRID, _GRID, 3) for _, _, tone, _ in kept]
     return Backdrop(tuple(tones))
 
 
 def _cloth_colors(samples: np.ndarray, fits: np.ndarray) -> np.ndarray | None:
-    """A color for each gray level, if the backdrop has a strong hue that one tone cannot follow."""
+    """A color for each gray level, if the backdrop has a strong hue and is unevenly lit."""
     color = cv2.mean(samples[:, None], fits.view(np.uint8)[:, None])[:3]
     if max(color) - min(color) < 12 + 0.25 * max(color):
         return None
@@ -104,14 +105,15 @@ def _cloth_colors(samples: np.ndarray, fits: np.ndarray) -> np.ndarray | None:
     tint, own_tint = colors - colors.mean(axis=1, keepdims=True), color - np.mean(color)
     along = tint @ own_tint / np.linalg.norm(own_tint)
     cloth = along > np.maximum(0.92 * np.linalg.norm(tint, axis=1), 0.4 * np.linalg.norm(own_tint))
-    if np.count_nonzero(cloth > fits[_OUTER]) < 0.04 * len(colors):
-        return None
     colors = colors[cloth]
+    if len(colors) < 0.15 * len(cloth):
+        return None
     colors = colors[np.argsort(colors @ _LUMA)]
-    bands = min(8, len(colors))
-    knots = np.array([band.mean(axis=0) for band in np.array_split(colors, bands)])
+    knots = colors[: len(colors) // 8 * 8].reshape(8, -1, 3).mean(axis=1)
+    if (knots[-1] - knots[0]) @ _LUMA < 10:
+        return None
     # Shadows go darker than any of the border, and the lit middle a little brighter.
-    brightest = knots[-1] + max((colors[-1] - knots[-1]) @ _LUMA, 0) + 12
+    brightest = knots[-1] + max((colors[-1] - knots[-1]) @ _LUMA, 0) + 20
     knots = np.vstack([0.5 * knots[0], knots, np.minimum(brightest, 255)])
     table = [np.interp(np.arange(256), knots @ _LUMA, channel) for channel in knots.T]
     return np.rint(np.column_stack(table)).astype(np.uint8)[:, None]
@@ -123,8 +125,11 @@ def match_empty_rig(rgb: np.ndarray, empty: np.ndarray) -> Backdrop | None:
     now, then = now[_OUTER], then[_OUTER]
     gain = np.median(now / then, axis=0)
     expected = np.minimum(then * gain, 256)
-    agree = (np.abs(now - expected) < 12 + 0.1 * expected).all(axis=1)
+    agree = (np.abs(now - expected) < 8 + 0.06 * expected).all(axis=1)
     if agree.mean() < 0.4:
+        return None
+    # A flat cover over the lens agrees with the rig's middle tones, but shows none of its pattern.
+    if now[agree].std(axis=0).sum() < 0.5 * expected[agree].std(axis=0).sum() - 3:
         return None
     # A clipped sample gives only a bound on the gain.
     usable = agree[:, None] & (np.maximum(now, then) < 252)
@@ -136,7 +141,8 @@ def match_empty_rig(rgb: np.ndarray, empty: np.ndarray) -> Backdrop | None:
 def padding(rgb: NDArray[np.uint8]) -> list[int]:
     """The widths of flat bars at the left, top, right and bottom, as shifting a frame leaves."""
     height, width = rgb.shape[:2]
-    pixels = rgb.reshape(-1)
+    pixels = rgb.ravel()
+    pixels.flags.writeable = False  # one signature, whether or not the frame is writable
     row = 3 * width
     bars = [
         _bar_width(pixels, 0, 3, row, width, height),
@@ -148,7 +154,7 @@ def padding(rgb: NDArray[np.uint8]) -> list[int]:
     return bars if bars.count(0) >= 2 else [0, 0, 0, 0]
 
 
-@njit("i8(Array(u1, 1, 'C', readonly=True), i8, i8, i8, i8, i8)", cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _bar_width(
     pixels: np.ndarray, start: int, inward: int, along: int, depth: int, length: int
 ) -> int:
@@ -181,6 +187,7 @@ def _grow_tone(
     terms: np.ndarray,
     order: np.ndarray,
     on_rim: int,
+    inside: int,
     seed: int,
     tolerance: float,
     tone: np.ndarray,
@@ -188,47 +195,54 @@ def _grow_tone(
 ) -> None:
     """Fit `tone` by least squares to the samples that agree with it, starting from one."""
     # The normal equations, with a right-hand side for each channel that ends as the solution.
-    system, model = np.empty((6, 9)), np.zeros((6, 3))
+    size = terms.shape[1] if samples[seed, 1] > 64 else 6
+    system, model = np.empty((size, size + 3)), np.zeros((size, 3))
     for channel in range(3):
         model[0, channel] = samples[seed, channel]
-    rounds, agreed = 12, 0
-    turn = 0
-    while turn <= rounds:
-        for row in range(6):
-            for column in range(9):
-                system[row, column] = 0.05 if row == column else 0.0
+    # Uneven light scales a color, so a dark tone has less room to bend toward a dark object.
+    stiffness = min(0.02 + (70 / (15 + max(model[0, 0], model[0, 1], model[0, 2]))) ** 8, 40.0)
+    count, agreed = on_rim, 0
+    for turn in range(24):
+        for row in range(size):
+            for column in range(size + 3):
+                system[row, column] = 0.0
+            system[row, row] = 0.05 if row == 0 else stiffness / 20 if row < 3 else stiffness
         for channel in range(3):
-            system[0, 6 + channel] = 0.05 * model[0, channel]
-        # Along the rim until it stops growing, then once with the inside, then draw it all.
-        count = on_rim if turn < rounds - 1 else len(order) if turn < rounds else len(samples)
+            system[0, size + channel] = 0.05 * model[0, channel]
         before, agreed = agreed, 0
         for index in range(count):
-            at = order[index] if turn < rounds else index
+            at = order[index]
             worst = 0.0
             for channel in range(3):
                 level = 0.0
-                for row in range(6):
+                for row in range(size):
                     level += model[row, channel] * terms[at, row]
                 level = min(max(level, 0.0), 255.0)
                 tone[at, channel] = int(level + 0.5)
                 worst = max(worst, abs(level - samples[at, channel]))
             fits[at] = worst < tolerance
-            if worst < tolerance and turn < rounds:
+            if worst < tolerance and count < len(order):
                 agreed += 1
                 weight = (1 - (worst / tolerance) ** 2) * (1.0 if index < on_rim else 0.3)
-                for row in range(6):
+                for row in range(size):
                     term = weight * terms[at, row]
-                    for column in range(6):
+                    for column in range(size):
                         system[row, column] += term * terms[at, column]
                     for channel in range(3):
-                        system[row, 6 + channel] += term * samples[at, channel]
-        for pivot in range(6):
-            for row in range(6):
+                        system[row, size + channel] += term * samples[at, channel]
+        if count == len(order):
+            return
+        for pivot in range(size):
+            for row in range(size):
                 if row != pivot:
                     factor = system[row, pivot] / system[pivot, pivot]
-                    for column in range(9):
+                    for column in range(size + 3):
                         system[row, column] -= factor * system[pivot, column]
-        for row in range(6):
+        for row in range(size):
             for channel in range(3):
-                model[row, channel] = system[row, 6 + channel] / system[row, row]
-        turn = max(turn + 1, rounds - 1) if agreed <= before else turn + 1
+                model[row, channel] = system[row, size + channel] / system[row, row]
+        # Grow along the rim, then over the inside, and last draw every sample.
+        if turn == 22 or (agreed <= before and count > on_rim):
+            count = len(order)
+        elif agreed <= before or agreed == on_rim:
+            count = on_rim + inside

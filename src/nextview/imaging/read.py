@@ -125,7 +125,15 @@ def _from_file(file: io.BufferedIOBase, enough: int | None, name: str) -> Pictur
     stored_size = opened.size
     if enough is not None:
         opened.draft(None, fitted_size(stored_size, enough))
-    return _from_pillow(opened, stored_size, name)
+    is_deep_color = opened.mode == "RGB" and any(";16" in str(tile.args) for tile in opened.tile)
+    picture = _from_pillow(opened, stored_size, name)
+    if is_deep_color and picture.rgb.max() < 64:
+        # Pillow keeps only the upper byte, and a sensor of 10 to 14 bits leaves little there.
+        file.seek(0)
+        flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+        deep = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
+        return picture if deep is None else _from_array(deep[..., ::-1], name)
+    return picture
 
 
 def _enable_heif(name: str) -> None:
@@ -192,6 +200,8 @@ def _to_bytes(array: np.ndarray, name: str) -> np.ndarray:
         # Gain, noise and resampling overshoot either range a little.
         white = 1 if high <= 2 else 255
         usable = low >= -white / 4 and high <= 2 * white
+    elif array.dtype.kind == "i" and high < 320:
+        white, usable = 255, low > -64
     else:
         # Sensors of 10 to 14 bits store their values in 16 unscaled.
         white = next((2**bits - 1 for bits in _SENSOR_BITS if high < 2**bits), 0)

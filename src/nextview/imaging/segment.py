@@ -67,8 +67,9 @@ def _distance(rgb: np.ndarray, tone: np.ndarray) -> np.ndarray:
 def _levels(distance: np.ndarray, brightness: float) -> tuple[float, int]:
     """The backdrop's noise, and the distance at which the object starts: 0 if it never does."""
     rim = np.concatenate([distance[1], distance[-2], distance[:, 1], distance[:, -2]])
-    rim.sort(kind="stable")
-    noise = float(rim[: len(rim) * 3 // 4].mean()) * 1.2
+    # The object may cover much of the rim, but it hardly adds to the steps between neighbors.
+    rough = _typical(cv2.absdiff(rim[2:], rim[:-2]).ravel())
+    noise = _typical(rim[rim <= int(rim.min()) + 2 + 4 * rough])
     floor = min(max(7, round(2 + 2.5 * noise)), 254)
     above = cv2.calcHist([distance], [0], None, [256], [0, 256]).ravel()[floor + 1 :]
     # Weighted by the excess, so that a wide and faint halo counts for little.
@@ -79,6 +80,11 @@ def _levels(distance: np.ndarray, brightness: float) -> tuple[float, int]:
     # A bright object throws glare on a dark backdrop, while on a light one its own faces come close.
     ceiling = min(max(28 - brightness / 8, 8), 18)
     return noise, max(floor, round(min(0.11 * contrast, ceiling)))
+
+
+def _typical(levels: np.ndarray) -> float:
+    """About the mean, were it not for the largest quarter."""
+    return 1.2 * cv2.mean(np.sort(levels, kind="stable")[: len(levels) * 3 // 4 + 1])[0]
 
 
 def _above(distance: np.ndarray, threshold: int) -> np.ndarray:

@@ -25,7 +25,7 @@ def without_shadows(
     `shade` is the brightness relative to the backdrop, in which `noise` is measured too, and
     `same_hue` marks the pixels that differ from the backdrop in nothing else. Masks are 0 or 255.
     """
-    doubtful = mask & same_hue & _between(shade, 0.2 * LIT, LIT)
+    doubtful = mask & same_hue & _between(shade, 0.2 * LIT, 1.15 * LIT)
     if cv2.countNonZero(doubtful) < 0.01 * cv2.countNonZero(mask) + 4:
         return mask
     smooth = cv2.blur(shade, (3, 3))
@@ -34,19 +34,30 @@ def without_shadows(
     sharp = cv2.compare(near, cv2.convertScaleAbs(far, alpha=0.55, beta=grain / 2), cv2.CMP_GT)
     sharp &= _at_least(near, grain)
     edges = cv2.dilate(sharp, _SQUARE[3])
-    backdrop = _open_backdrop(mask, edges)
+    backdrop = _open_backdrop(
+        mask, edges, _between(smooth, LIT - 1 - noise / 2, LIT + 1 + noise / 2)
+    )
 
     shadow = backdrop.copy()
-    _descend(smooth, doubtful & ~cv2.dilate(edges, _SQUARE[3]), shadow)
+    _ascend(
+        cv2.absdiff(smooth, np.full_like(smooth, LIT)),
+        doubtful & ~cv2.dilate(edges, _SQUARE[3]),
+        shadow,
+    )
     flat = cv2.erode(doubtful, _SQUARE[3]) & ~_at_least(_spread(smooth, 3), 2 + 1.2 * noise)
-    shadow |= _hard_shadow(~backdrop, smooth, same_hue, flat, edges, 2 + noise)
+    hard = _hard_shadow(~backdrop, smooth, same_hue, flat, edges, 2 + noise)
+    is_hard = cv2.countNonZero(hard) > cv2.countNonZero(shadow & mask)
+    shadow |= hard
     shadow_seeds = shadow & mask
-    if cv2.countNonZero(shadow_seeds) < 0.005 * cv2.countNonZero(mask) + 4:
+    if cv2.countNonZero(shadow_seeds) < 0.01 * cv2.countNonZero(mask) + 4:
         return ~backdrop
 
     # The rest goes to whichever side reaches it over the weakest edge.
     outline = edges & cv2.dilate(backdrop, _SQUARE[7]) & ~backdrop
-    solid = (mask & ~doubtful | outline) & ~cv2.dilate(shadow_seeds, _SQUARE[9])
+    textured = cv2.morphologyEx(edges, cv2.MORPH_ERODE, _SQUARE[7])
+    solid = (mask if is_hard else mask & ~doubtful | outline | textured) & ~cv2.dilate(
+        shadow_seeds, _SQUARE[9]
+    )
     solid = (solid | mask & ~same_hue) & ~shadow
     sides = cv2.copyMakeBorder(shadow & _SHADOW | solid & _OBJECT, *[1] * 4, cv2.BORDER_CONSTANT)
     relief = cv2.copyMakeBorder(shade, *[1] * 4, cv2.BORDER_REPLICATE)
@@ -56,13 +67,19 @@ def without_shadows(
     return _between(labels, _OBJECT, _OBJECT) | _between(labels, -1, -1) & mask & ~same_hue
 
 
-def _open_backdrop(mask: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """All outside `mask` but its highlights, which unlike holes have no sharp edge around them."""
+def _open_backdrop(mask: np.ndarray, edges: np.ndarray, exact: np.ndarray) -> np.ndarray:
+    """All outside `mask` but highlights, which fade into the object and are not `exact` backdrop."""
     backdrop = ~mask
-    contours, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    mended = mask | cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _SQUARE[5]) & edges
+    contours, nesting = cv2.findContours(mended, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     for contour, (*_, parent) in zip(contours, nesting[0].tolist(), strict=True):
-        if parent >= 0 and _share_on(contour, edges) < 0.4:
-            cv2.drawContours(backdrop, [contour], 0, 0, cv2.FILLED)
+        if parent >= 0 and _share_on(contour, edges) < 0.85:
+            x, y, width, height = cv2.boundingRect(contour)
+            window = np.s_[y : y + height, x : x + width]
+            hole = np.zeros((height, width), np.uint8)
+            cv2.drawContours(hole, [contour], 0, 255, cv2.FILLED, offset=(-x, -y))
+            if cv2.mean(exact[window], hole & ~edges[window])[0] < 128:
+                backdrop[window] &= ~hole
     return backdrop
 
 
@@ -96,6 +113,8 @@ def _hard_shadow(
     if not patches or not 0.3 * LIT < level < 0.92 * LIT:
         return shadow
     patched = cv2.drawContours(shadow.copy(), patches, -1, 255, cv2.FILLED) & at_level
+    if cv2.countNonZero(patched & flat) < 0.02 * area:
+        return shadow
     rest = mask & ~cv2.dilate(patched, _SQUARE[7])
     rest_area = cv2.countNonZero(rest)
     _, top, _, height = cv2.boundingRect(patched)
@@ -105,11 +124,25 @@ def _hard_shadow(
         return shadow
     if cv2.countNonZero(rest & ~same_hue) > 0.5 * rest_area:
         return patched
-    # A gray part's own flat face is one of several, or its top, or convex like a cylinder's end.
-    largest = max(patches, key=cv2.contourArea)
-    is_convex = cv2.contourArea(largest) > 0.93 * cv2.contourArea(cv2.convexHull(largest))
-    is_faceted = cv2.countNonZero(rest & flat) > 0.4 * rest_area
-    return shadow if is_faceted or top < rest_top + 4 or is_convex else patched
+    # The patch may be a face of a gray part. A shadow lies lower, and is ragged or juts out where a
+    # face would round the outline off. Among flat faces it is also the darkest of several levels.
+    if top <= rest_top + 4:
+        return shadow
+    body = cv2.morphologyEx(mask & ~patched, cv2.MORPH_OPEN, _SQUARE[7]) | rest
+    juts_out = _solidity(body) > _solidity(mask) + 0.02
+    levels = shade[(rest & flat) > 0]
+    if len(levels) > 0.4 * rest_area:
+        is_darkest = levels.min() > level + tolerance and np.ptp(levels) > 4 * tolerance
+        return patched if juts_out and is_darkest else shadow
+    is_ragged = cv2.countNonZero(patched) > 0.08 * area and _solidity(patched) < 0.9
+    return patched if juts_out or is_ragged else shadow
+
+
+def _solidity(mask: np.ndarray) -> float:
+    """The share of its convex hull that a shape covers, holes included."""
+    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    hull = cv2.convexHull(np.concatenate([c for c in contours if len(c) > 3] or contours))
+    return sum(map(cv2.contourArea, contours)) / (cv2.contourArea(hull) + 1)
 
 
 def _share_on(contour: np.ndarray, mask: np.ndarray) -> float:
@@ -129,9 +162,9 @@ def _between(image: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _descend(shade: np.ndarray, allowed: np.ndarray, reached: np.ndarray) -> None:
-    """Extend `reached` over the allowed pixels for as long as the way leads darker."""
-    height, width = shade.shape
+def _ascend(contrast: np.ndarray, allowed: np.ndarray, reached: np.ndarray) -> None:
+    """Extend `reached` over the allowed pixels for as long as the way leads to more contrast."""
+    height, width = contrast.shape
     for sweep in range(4):
         step = 1 - 2 * (sweep % 2)
         for row in range(1, height - 1):
@@ -141,5 +174,5 @@ def _descend(shade: np.ndarray, allowed: np.ndarray, reached: np.ndarray) -> Non
                 if allowed[y, x] and not reached[y, x]:
                     for v in range(y - 1, y + 2):
                         for u in range(x - 1, x + 2):
-                            if reached[v, u] and shade[v, u] > shade[y, x]:
+                            if reached[v, u] and contrast[v, u] < contrast[y, x]:
                                 reached[y, x] = 255
