@@ -72,6 +72,14 @@ def test_faces_merge_by_symmetry_unless_a_small_mark_tells_them_apart(solid, cou
     assert len(resting_faces(solid)) == count
 
 
+def test_a_plain_ball_has_one_face_and_a_patterned_one_too_many():
+    ball = trimesh.creation.icosphere(4)
+    assert len(resting_faces(Mesh.build(ball.vertices, ball.faces))) == 1
+    patches = 255 * (np.sin(ball.triangles_center * (3, 4, 5) + (1, 2, 3)) > 0)
+    with pytest.raises(SourceError, match="rolls like a ball"):
+        resting_faces(Mesh.build(ball.vertices, ball.faces, patches[:, None]))
+
+
 def test_an_open_or_misoriented_surface_rests_like_the_solid():
     solid = box(10, 20, 30, GRAY)
     mixed = solid.triangles.copy()

@@ -86,7 +86,8 @@ def mesh_subject(path: Path, label: str, options: MeshOptions) -> Subject:
         faces = [Face(DOWN, 1.0)]
     else:
         _check_solid(path, mesh)
-        faces = resting_faces(mesh, options.faces if isinstance(options.faces, int) else None)
+        most = options.faces if isinstance(options.faces, int) else None
+        faces = resting_faces(mesh, most, str(path))
 
     names = [_face_name(face.down @ upright) for face in faces]
     rotations = {name: laid_on(face.down) for name, face in zip(names, faces, strict=True)}

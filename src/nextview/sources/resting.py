@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull
 
+from nextview.errors import SourceError
 from nextview.geometry.view import View
 from nextview.render.mesh import Mesh
 from nextview.render.raster import SOFT_LIGHT, Camera, render, render_normals
@@ -24,6 +25,7 @@ _LEVEL, _SAME_TILT, _NEAR_TILT = np.cos(np.radians([2, 4, 8]))
 _RARE = 0.04
 """Landings near a face join it if together they are rarer than this."""
 _COVERAGE = 0.99
+_EXAMINED = 64
 _LEAST_MODELED = 0.05
 """People stand a part up as it was drawn, however rarely it would fall that way."""
 
@@ -35,7 +37,7 @@ class Face:
     chance: float
 
 
-def resting_faces(mesh: Mesh, most: int | None = None) -> list[Face]:
+def resting_faces(mesh: Mesh, most: int | None = None, name: str = "mesh") -> list[Face]:
     """The faces that look different and make up 99% of all landings, the likeliest first.
 
     The face as modeled is among them if it is stable. Their chances add up to one.
@@ -48,7 +50,13 @@ def resting_faces(mesh: Mesh, most: int | None = None) -> list[Face]:
     if modeled.down @ DOWN > _LEVEL:
         modeled.down = DOWN
     faces.sort(key=lambda face: (not (stands and face is modeled), -round(face.chance, 6)))
-    faces = _merge_look_alikes(mesh.shifted(*-mass_center), faces)
+    faces = _merge_look_alikes(mesh.shifted(*-mass_center), faces[: max(_EXAMINED, most or 0)])
+    # A ball has hundreds of landings. If most of those examined look alike, so will the rest.
+    if most is None and len(faces) > _EXAMINED / 2 and sum(face.chance for face in faces) < 0.9:
+        raise SourceError(
+            f"{name}: it rolls like a ball, to more than {_EXAMINED} different faces. "
+            'Use faces="modeled" and place it as drawn, or give the number of faces to render.'
+        )
 
     kept = [modeled] if stands else []
     for face in sorted(faces[len(kept) :], key=lambda face: -round(face.chance, 6)):
