@@ -69,6 +69,11 @@ def test_plain_backdrops(name, part, rng):
     assert iou(found_mask(photographed(scene(part, RED, BACKDROPS[name]), rng)), part) > 0.98
 
 
+def test_a_part_in_the_color_of_the_wall_stands_out_on_the_table(part, rng):
+    room = np.where((Y < 16)[..., None], (20, 20, 20), WHITE)
+    assert iou(found_mask(photographed(scene(part, (20, 20, 20), room), rng)), part) > 0.98
+
+
 @pytest.mark.parametrize("name", BACKDROPS)
 @pytest.mark.parametrize("noise", [0, 2, 8, 25])
 def test_an_empty_frame_holds_nothing(name, noise, rng):
@@ -82,7 +87,8 @@ def test_static_holds_nothing(shape, rng):
 
 
 @pytest.mark.parametrize(
-    ("color", "penumbra"), [(RED, 0.3), (RED, 3), ((110,) * 3, 3), ((215,) * 3, 3), ((20,) * 3, 6)]
+    ("color", "penumbra"),
+    [(RED, 0.3), (RED, 3), ((110,) * 3, 3), ((215,) * 3, 3), ((20,) * 3, 6), ((20,) * 3, 0.3)],
 )
 def test_shadows_are_left_out(color, penumbra, part, rng):
     part[55:70, 72:88] = True

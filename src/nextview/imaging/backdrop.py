@@ -39,6 +39,8 @@ class Backdrop:
 
     tones: tuple[np.ndarray, ...]
     """RGB images of any size that span the frame. A backdrop pixel matches one of them."""
+    absent: tuple[np.ndarray, ...] = ()
+    """With several tones, a mask for each of where it does not reach."""
     by_brightness: np.ndarray | None = None
     """In place of tones, for a colored cloth in uneven light: its color at each gray level."""
     window: tuple[float, float, float, float] = (0, 0, 1, 1)
@@ -52,16 +54,18 @@ class Backdrop:
         """Each tone as it would look in place of `rgb`."""
         if self.by_brightness is not None:
             return [cv2.applyColorMap(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), self.by_brightness)]
-        size = rgb.shape[1], rgb.shape[0]
+        return [self._in_window(tone, rgb) for tone in self.tones]
+
+    def render_absent(self, rgb: np.ndarray) -> list[np.ndarray]:
+        """For each of several tones, 255 at the pixels of `rgb` that it does not reach."""
+        return [self._in_window(mask, rgb) for mask in self.absent]
+
+    def _in_window(self, image: np.ndarray, like: np.ndarray) -> np.ndarray:
         left, top, right, bottom = self.window
-        images = []
-        for tone in self.tones:
-            height, width = tone.shape[:2]
-            x, y = min(round(left * width), width - 1), min(round(top * height), height - 1)
-            rows = slice(y, max(round(bottom * height), y + 1))
-            columns = slice(x, max(round(right * width), x + 1))
-            images.append(np.ascontiguousarray(resized(tone[rows, columns], size)))
-        return images
+        height, width = image.shape[:2]
+        x, y = min(round(left * width), width - 1), min(round(top * height), height - 1)
+        part = image[y : max(round(bottom * height), y + 1), x : max(round(right * width), x + 1)]
+        return np.ascontiguousarray(resized(part, (like.shape[1], like.shape[0])))
 
 
 def fit_backdrop(rgb: np.ndarray) -> Backdrop | None:
@@ -83,17 +87,30 @@ def fit_backdrop(rgb: np.ndarray) -> Backdrop | None:
         corners = np.count_nonzero(fits[_CORNERS]) * (np.count_nonzero(fits[_INNER_RIM]) > 3)
         found.append((share, corners, tone, fits))
         explained |= fits
-        if share > 0.8:
+        if share > 0.8 or (corners >= 3 and share > 0.4):
             break
     found.sort(key=lambda each: -each[0] - 0.2 * each[1])
     if found[0][0] < 0.15:
         return None
     if (cloth := _cloth_colors(samples, found[0][3])) is not None:
-        return Backdrop((), cloth)
+        return Backdrop((), by_brightness=cloth)
     # Whatever else reaches the border is the object or clutter.
     kept = found[:1] + [each for each in found[1:] if each[1] >= 2 and each[0] > 0.1]
     tones = [tone.reshape(_GRID, _GRID, 3) for _, _, tone, _ in kept]
-    return Backdrop(tuple(tones))
+    return Backdrop(tuple(tones), _absences([each[3] for each in kept]) if kept[1:] else ())
+
+
+def _absences(fits: list[np.ndarray]) -> tuple[np.ndarray, ...]:
+    """Where each tone is not, so that a black part on the table stands out from a black wall."""
+    hulls = []
+    for each in fits:
+        labels = cv2.connectedComponents(each.view(np.uint8).reshape(_GRID, _GRID))[1].ravel()
+        from_rim = each & np.isin(labels, labels[_RIM])
+        points = np.column_stack([_COLUMN[from_rim], _ROW[from_rim]]).astype(np.int32)
+        blank = np.zeros((_GRID, _GRID), np.uint8)
+        hulls.append(cv2.fillConvexPoly(blank, cv2.convexHull(points), 255))
+    claimed = np.maximum.reduce(hulls)
+    return tuple(claimed & ~cv2.dilate(hull, np.ones((7, 7), np.uint8)) for hull in hulls)
 
 
 def _cloth_colors(samples: np.ndarray, fits: np.ndarray) -> np.ndarray | None:

@@ -110,9 +110,9 @@ def _look_closer(
     pixels, box = _window(picture.rgb, around, picture.full_size)
     rgb = resized(pixels, fitted_size(_size_of(pixels), _SEARCH_SIDE))
     left, top, width, height = *region[:2], region[2] - region[0], region[3] - region[1]
-    part = (box[0] - left) / width, (box[1] - top) / height
-    part += (box[2] - left) / width, (box[3] - top) / height
-    rgba = separate(rgb, backdrop.part(*part))
+    across = [(box[side] - left) / width for side in (0, 2)]
+    down = [(box[side] - top) / height for side in (1, 3)]
+    rgba = separate(rgb, backdrop.part(across[0], down[0], across[1], down[1]))
     return None if rgba is None else (rgba, box)
 
 
@@ -156,9 +156,8 @@ def _read_beside(other: ImageLike | Picture, role: str, frame: Picture, name: st
 
 def _read_mask(mask: ImageLike, frame: Picture, name: str) -> NDArray[np.uint8]:
     picture = _read_beside(mask, "mask", frame, name)
-    if picture.alpha is not None:
-        levels = picture.alpha
-    else:
+    levels: np.ndarray | None = picture.alpha
+    if levels is None:
         red, green, blue = cv2.split(picture.rgb)
         levels = cv2.max(cv2.max(red, green), blue)
     # Scaled by its own peak, with the ends of the range cut off: JPEG rings around an outline.
@@ -168,10 +167,8 @@ def _read_mask(mask: ImageLike, frame: Picture, name: str) -> NDArray[np.uint8]:
 
 
 def _outlines_something(alpha: np.ndarray | None) -> bool:
-    """Whether alpha is a cut-out, and not a few stray pixels, round corners or an unused channel."""
-    return (
-        alpha is not None and bool(alpha.any()) and np.count_nonzero(alpha < 16) > alpha.size / 50
-    )
+    """Whether alpha is a cut-out, and not stray pixels, round corners or an unused channel."""
+    return alpha is not None and bool(0.02 < np.count_nonzero(alpha < 16) / alpha.size < 1)
 
 
 def _window(

@@ -1,7 +1,7 @@
 """Figure from ground: the pixels that differ from the backdrop, less shadows and clutter.
 
 The threshold follows the object's contrast and the frame's noise, so the mask stays the same
-under another exposure. Holes are never filled: a patch of the backdrop's color is a hole.
+under another exposure. A patch of the backdrop's color is a hole, unless it is a highlight.
 """
 
 from __future__ import annotations
@@ -14,7 +14,8 @@ from nextview.imaging.backdrop import Backdrop
 from nextview.imaging.matte import matte
 from nextview.imaging.shadow import LIT, without_shadows
 
-_SHOWS_SHADOWS = 64  # on a darker backdrop a shadow is too faint to pass the threshold
+_SHOWS_SHADOWS = 52  # on a darker backdrop a shadow is too faint to pass the threshold
+_LIKE_A_HIGHLIGHT = 170
 _SMALLEST_OBJECT = 12  # pixels
 
 
@@ -23,15 +24,14 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
     height, width = rgb.shape[:2]
     if min(height, width) < 8:
         return None
-    tones = backdrop.render(rgb)
-    distance, expected = _nearest_tone(rgb, tones)
+    distance, expected = _nearest_tone(rgb, backdrop)
     brightness = max(cv2.mean(expected[:: height // 4])[:3])
     plain = backdrop.by_brightness is None
     noise, threshold = _levels(distance, brightness if plain else 0)
     if threshold == 0:
         return None
     mask = _above(distance, threshold)
-    if len(tones) > 1:
+    if len(backdrop.tones) > 1:
         mask &= ~_seams(distance, expected, mask)
     if plain and brightness > _SHOWS_SHADOWS:
         shade, same_hue = np.empty_like(mask), np.empty_like(mask)
@@ -42,15 +42,19 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
             shade.reshape(-1),
             same_hue.reshape(-1),
         )
-        mask = without_shadows(mask, shade, same_hue, noise * LIT / brightness)
+        is_white = brightness > _LIKE_A_HIGHLIGHT
+        mask = without_shadows(mask, shade, same_hue, noise * LIT / brightness, is_white=is_white)
     return matte(rgb, mask) if _keep_object(mask, distance, threshold) else None
 
 
-def _nearest_tone(rgb: np.ndarray, tones: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _nearest_tone(rgb: np.ndarray, backdrop: Backdrop) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's distance from the backdrop in gray levels, and the color expected there."""
-    expected, distance = tones[0], _distance(rgb, tones[0])
-    for tone in tones[1:]:
-        other = _distance(rgb, tone)
+    tones = backdrop.render(rgb)
+    distances = [_distance(rgb, tone) for tone in tones]
+    for index, absent in enumerate(backdrop.render_absent(rgb)):
+        distances[index] = cv2.max(distances[index], absent)
+    expected, distance = tones[0], distances[0]
+    for tone, other in zip(tones[1:], distances[1:], strict=True):
         expected = cv2.copyTo(tone, cv2.compare(other, distance, cv2.CMP_LT), expected.copy())
         distance = cv2.min(distance, other)
     return distance, expected
@@ -77,7 +81,7 @@ def _levels(distance: np.ndarray, brightness: float) -> tuple[float, int]:
     if weight[-1] == 0:
         return noise, 0
     contrast = floor + int(weight.searchsorted(weight[-1] / 2))
-    # A bright object throws glare on a dark backdrop, while on a light one its own faces come close.
+    # A bright object throws glare on a dark backdrop, but on a light one its faces come close.
     ceiling = min(max(28 - brightness / 8, 8), 18)
     return noise, max(floor, round(min(0.11 * contrast, ceiling)))
 

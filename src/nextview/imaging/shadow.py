@@ -18,25 +18,27 @@ _SQUARE = {side: np.ones((side, side), np.uint8) for side in (3, 5, 7, 9)}
 
 
 def without_shadows(
-    mask: np.ndarray, shade: np.ndarray, same_hue: np.ndarray, noise: float
+    mask: np.ndarray, shade: np.ndarray, same_hue: np.ndarray, noise: float, *, is_white: bool
 ) -> np.ndarray:
     """`mask` less its shadows.
 
     `shade` is the brightness relative to the backdrop, in which `noise` is measured too, and
     `same_hue` marks the pixels that differ from the backdrop in nothing else. Masks are 0 or 255.
+    If the backdrop `is_white`, highlights that match it are put back.
     """
     doubtful = mask & same_hue & _between(shade, 0.2 * LIT, 1.15 * LIT)
     if cv2.countNonZero(doubtful) < 0.01 * cv2.countNonZero(mask) + 4:
         return mask
+    if (beside := _beside_other_material(mask, shade, same_hue, doubtful, noise)) is not None:
+        mask, doubtful = mask & ~beside, doubtful & ~beside
     smooth = cv2.blur(shade, (3, 3))
     near, far = _spread(shade, 3), _spread(shade, 7)
     grain = 3 + 4 * noise
     sharp = cv2.compare(near, cv2.convertScaleAbs(far, alpha=0.55, beta=grain / 2), cv2.CMP_GT)
     sharp &= _at_least(near, grain)
     edges = cv2.dilate(sharp, _SQUARE[3])
-    backdrop = _open_backdrop(
-        mask, edges, _between(smooth, LIT - 1 - noise / 2, LIT + 1 + noise / 2)
-    )
+    exact = _between(smooth, LIT - 1 - noise / 2, LIT + 1 + noise / 2)
+    backdrop = _open_backdrop(mask, edges, exact) if is_white else ~mask
 
     shadow = backdrop.copy()
     _ascend(
@@ -67,8 +69,35 @@ def without_shadows(
     return _between(labels, _OBJECT, _OBJECT) | _between(labels, -1, -1) & mask & ~same_hue
 
 
+def _beside_other_material(
+    mask: np.ndarray, shade: np.ndarray, same_hue: np.ndarray, doubtful: np.ndarray, noise: float
+) -> np.ndarray | None:
+    """A hard shadow down to its slivers, if the object is colored or black nearly all over."""
+    tolerance = round(2 + 2 * noise)
+    along_outline = doubtful & cv2.dilate(~mask, _SQUARE[7])
+    counts = cv2.calcHist([shade], [0], along_outline, [256], [0, 256]).ravel()
+    counts[: int(0.4 * LIT)] = counts[int(0.93 * LIT) :] = 0
+    peaks = np.convolve(counts, np.bartlett(2 * tolerance + 3), "same")
+    level = int(peaks.argmax())
+    at_level = doubtful & _between(shade, level - tolerance, level + tolerance)
+    # Blended pixels along the outline have every level, while a shadow makes a peak.
+    if cv2.countNonZero(at_level & along_outline) < 12 + 0.4 * counts.sum():
+        return None
+    like_shadow = mask & same_hue & _at_least(shade, 0.4 * level)
+    # A gray label or cap is shaded or printed on, so it has other levels beside that one.
+    core = cv2.erode(like_shadow, _SQUARE[5])
+    if cv2.countNonZero(core & ~at_level) > 0.15 * cv2.countNonZero(core) + 8:
+        return None
+    fringe = like_shadow & _between(shade, level - 2 * tolerance, LIT)
+    shadow = cv2.dilate(at_level, _SQUARE[5]) & fringe
+    rest = cv2.erode(mask & ~shadow, _SQUARE[3])
+    material = cv2.countNonZero(rest & ~like_shadow)
+    is_other = material > 0.9 * cv2.countNonZero(rest) and material > cv2.countNonZero(shadow) / 4
+    return shadow if is_other else None
+
+
 def _open_backdrop(mask: np.ndarray, edges: np.ndarray, exact: np.ndarray) -> np.ndarray:
-    """All outside `mask` but highlights, which fade into the object and are not `exact` backdrop."""
+    """All outside `mask` but highlights, which fade into the object and are not `exact`."""
     backdrop = ~mask
     mended = mask | cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _SQUARE[5]) & edges
     contours, nesting = cv2.findContours(mended, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
@@ -125,15 +154,17 @@ def _hard_shadow(
     if cv2.countNonZero(rest & ~same_hue) > 0.5 * rest_area:
         return patched
     # The patch may be a face of a gray part. A shadow lies lower, and is ragged or juts out where a
-    # face would round the outline off. Among flat faces it is also the darkest of several levels.
-    if top <= rest_top + 4:
+    # face would round the outline off. Among flat faces it is also the darkest or brightest by far.
+    if top <= rest_top:
         return shadow
     body = cv2.morphologyEx(mask & ~patched, cv2.MORPH_OPEN, _SQUARE[7]) | rest
     juts_out = _solidity(body) > _solidity(mask) + 0.02
     levels = shade[(rest & flat) > 0]
     if len(levels) > 0.4 * rest_area:
-        is_darkest = levels.min() > level + tolerance and np.ptp(levels) > 4 * tolerance
-        return patched if juts_out and is_darkest else shadow
+        low, high = np.percentile(levels, [3, 97])
+        is_darkest = low > level + tolerance and high - low > 4 * tolerance
+        is_brightest = high < 0.85 * level and (juts_out or _solidity(patched) < 0.9)
+        return patched if (juts_out and is_darkest) or is_brightest else shadow
     is_ragged = cv2.countNonZero(patched) > 0.08 * area and _solidity(patched) < 0.9
     return patched if juts_out or is_ragged else shadow
 
