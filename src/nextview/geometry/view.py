@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nextview.errors import OptionError
-from nextview.geometry.angles import camera_axes, wrap
+from nextview.geometry.angles import camera_axes, view_distance, wrap
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,14 @@ class View:
             object.__setattr__(self, "elevation", elevation)
 
     def __str__(self) -> str:
-        azimuth = f"{round(self.azimuth, 1):g}"
-        return azimuth if self.elevation is None else f"{azimuth},{round(self.elevation, 1):g}"
+        azimuth = f"{wrap(round(self.azimuth, 1)):g}"
+        return (
+            azimuth if self.elevation is None else f"{azimuth},{round(self.elevation, 1) + 0.0:g}"
+        )
+
+    def degrees_to(self, other: View) -> float:
+        """How far an upright camera turns between the two views."""
+        return float(view_distance(*angles_of([self, other]).ravel()))
 
     @classmethod
     def from_camera_pose(cls, world_from_camera: ArrayLike, target: ArrayLike) -> View:
@@ -63,14 +70,19 @@ class View:
             raise OptionError(
                 "This view has no elevation, so no pose. Use View(azimuth, elevation)."
             )
-        if not 0 < distance < math.inf:
+        if _numbers(distance).shape != () or not 0 < _numbers(distance) < math.inf:
             raise OptionError(f"distance is {distance}. Give a positive length.")
         cos, sin = math.cos(math.radians(self.roll)), math.sin(math.radians(self.roll))
         upright_from_camera = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
         pose = np.eye(4)
         pose[:3, :3] = camera_axes(self.azimuth, self.elevation) @ upright_from_camera
-        pose[:3, 3] = _point(target) - distance * pose[:3, 2]
+        pose[:3, 3] = _point(target) - float(distance) * pose[:3, 2]
         return pose
+
+
+def angles_of(views: Sequence[View]) -> NDArray[np.float64]:
+    """(views, 2): azimuth and elevation, which is NaN where it was left out."""
+    return np.array([(view.azimuth, view.elevation) for view in views], np.float64).reshape(-1, 2)
 
 
 def _degrees(name: str, value: float) -> float:
@@ -83,15 +95,22 @@ def _degrees(name: str, value: float) -> float:
     return degrees
 
 
+def _numbers(values: ArrayLike) -> NDArray[np.float64]:
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        return np.array(math.nan)
+
+
 def _point(target: ArrayLike) -> NDArray[np.float64]:
-    point = np.asarray(target, dtype=np.float64)
+    point = _numbers(target)
     if point.shape != (3,) or not np.isfinite(point).all():
         raise OptionError(f"target is {target!r}. Give the object's center as (x, y, z).")
     return point
 
 
 def _rigid_pose(world_from_camera: ArrayLike) -> NDArray[np.float64]:
-    pose = np.asarray(world_from_camera, dtype=np.float64)
+    pose = _numbers(world_from_camera)
     if (
         pose.shape != (4, 4)
         or not np.isfinite(pose).all()

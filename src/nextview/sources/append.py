@@ -29,7 +29,7 @@ class PhotoFolder:
     """A folder that is read through its views.csv. One program at a time may add to it."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).expanduser()
+        self.folder = Path(folder)
         with self._writing():
             self.folder.mkdir(parents=True, exist_ok=True)
         listing = list_folder(self.folder)
@@ -41,6 +41,8 @@ class PhotoFolder:
                 f"{self.folder}: holds {hidden}, which a new {TABLE_NAME} would hide from "
                 "enrollment. Choose another folder; both can be enrolled together."
             )
+        else:
+            self.add_rows([])  # from now on only listed frames count, not those of half a turn
 
     def column(self, name: str) -> set[str]:
         """The values that the table has in one column."""
@@ -108,11 +110,10 @@ class PhotoFolder:
 
     def _first_source(self, folder: Path, depth: int = 0) -> Path | None:
         listing = list_folder(folder)
-        names = [listing.table] if listing.table else []
-        # Frames that were saved here before any row was written are no source of their own.
-        names += [name for name in listing.photos if not re.match(r"\d{3,}_az", name)]
-        if names := names + listing.videos + listing.meshes:
-            return folder / names[0]
+        for name in filter(
+            None, [listing.table, *listing.photos, *listing.videos, *listing.meshes]
+        ):
+            return folder / name
         below = (self._first_source(folder / name, depth + 1) for name in listing.folders)
         return next(filter(None, below), None) if depth < 2 else None
 

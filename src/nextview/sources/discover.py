@@ -43,7 +43,7 @@ def find_subjects(
         elif isinstance(source, Photo):
             photos[source.label].append(source)
         elif isinstance(source, str | os.PathLike) and os.fspath(source):
-            subjects += _path_subjects(Path(source).expanduser(), reader)
+            subjects += _path_subjects(Path(source), reader)
         else:
             raise OptionError(f"A source is {source!r:.60}. Give a Photo, or the path of {_KINDS}.")
     for label, group in photos.items():

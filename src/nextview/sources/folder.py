@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 FACE_PREFIX = "face="
 _MAX_DEPTH = 8
-_MAX_PREVIEWS = 3
+_MAX_PREVIEWS = 2
 _TEXTURE_LISTS = {".mtl": 2**22, ".gltf": 2**26, ".dae": 2**26, ".ply": 2**14}
 """Files that name a mesh's textures, and within how many bytes."""
 
@@ -48,7 +49,7 @@ class FolderReader:
         if listing.meshes:
             textures += _texture_lists(listing)
         if textures:
-            listing.photos = [name for name in listing.photos if name.lower() not in textures]
+            listing.photos = [name for name in listing.photos if not _names(textures, name)]
         files = listing.videos + listing.meshes
         if files and 0 < len(listing.photos) <= _MAX_PREVIEWS:
             previews = ", ".join(listing.photos)
@@ -161,6 +162,10 @@ def _texture_lists(listing: Listing) -> str:
                     f"{error.filename}: {error.strerror}. Check its rights."
                 ) from None
     return unquote(text).lower()
+
+
+def _names(text: str, file: str) -> bool:
+    return re.search(rf"(?<![\w.-]){re.escape(file.lower())}", text) is not None
 
 
 def _folder_label(path: Path) -> str:

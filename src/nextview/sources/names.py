@@ -20,6 +20,7 @@ _ELEVATION = re.compile(rf"(?<![a-z])el(?:ev|evation)?[ _=]?([-+−]?{_DIGITS})"
 # In "cup-30" the dash joins words. It is a sign at the start, or after another separator.
 _LAST_NUMBER = re.compile(rf"(.*?)((?:(?<![^-_ ])[-+−])?{_DIGITS})[ _]?(°|deg|degrees)?")
 _CAMERA_PREFIX = re.compile(r"(?:.*[-_ ])?(?:frame|dsc[fn]?|pxl|gopr|dji)[-_ ]?")
+_DATE_OR_TIME = re.compile(r"20\d\d([-_.]?)\d\d\1\d\d.*\d[-_.]?$|\d[.,]$")
 _DIGIT_RUNS = re.compile(r"(\d+)")
 _ADVICE = (
     "Name each photo by its angle (030.jpg, az030_el20.jpg) or list them in a views.csv. If they "
@@ -90,7 +91,8 @@ def _plain_azimuths(stems: dict[str, str], folder: str) -> dict[str, float]:
     azimuths = {name: to_float(match[2]) for name, match in matches.items()}
     in_degrees = all(match[3] for match in matches.values())
     from_camera = _CAMERA_PREFIX.fullmatch(prefix) or (prefix and re.match(r"\d{4}", first[2]))
-    if not in_degrees and (from_camera or _count_up(sorted(set(azimuths.values())))):
+    counted = from_camera or _DATE_OR_TIME.search(prefix)
+    if not in_degrees and (counted or _count_up(sorted(set(azimuths.values())))):
         raise SourceError(
             f"{folder}: the numbers in names such as {first_name} are counters, not angles. "
             + _ADVICE

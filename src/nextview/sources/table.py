@@ -50,6 +50,9 @@ class Sheet:
         line = first = len(self.titles) + 2
         try:
             for cells in reader:
+                # A quote that is never closed swallows the rows below it.
+                if first + reader.line_num > line + 1 and "".join(cells).count(self.delimiter) > 1:
+                    raise csv.Error("a cell runs on through other rows")
                 yield line, cells
                 line = first + reader.line_num
         except csv.Error as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 
 import cv2
@@ -60,9 +60,9 @@ def find_turn(path: Path) -> Turn:
             "from all sides, enroll a few photos of it with --full-turn."
         )
     sketches = motion.sketches_of(parts)
-    moving, clock = _steady_frames(motion.steps_between(sketches), times)
+    moving, clock, was_cut = _steady_frames(sketches, times)
     period = motion.find_period(sketches[moving])
-    if period is None:
+    if period is None or (was_cut and period.start + period.length > len(moving) - 1):
         raise SourceError(
             f"{path}: no full turn found: the object never returns to an earlier pose at full "
             f"speed. {_FILM_AGAIN}"
@@ -78,18 +78,20 @@ def find_turn(path: Path) -> Turn:
             f"{path}: the table's speed varies, by {drift:.0f}° in a turn. {_FILM_AGAIN} "
             "Without a motor, take photos at marked angles."
         )
-    chosen, degrees = _spread(clock, period)
-    flow = motion.measure_flow([parts[index] for index in moving[chosen]])
+    stride = max(1, round(period.length / VIEWS))
+    one_turn = moving[period.start : period.start + round(period.length) : stride]
+    flow = motion.measure_flow([parts[index] for index in one_turn])
     if flow.clockwise is None:
         raise SourceError(
             f"{path}: the direction of the turn cannot be seen. Turn one way only, and film "
             "from a little above. If the object is very plain, take photos at marked angles."
         )
-    if flow.degrees < _LEAST_FLOW:
+    if flow.step * period.length / stride < _LEAST_FLOW:
         raise SourceError(
             f"{path}: the picture repeats after what looks like only part of a turn, as it does "
             "for a symmetric object. Stick a small mark on the table's rim, or take photos."
         )
+    chosen, degrees = _spread(clock, period)
     sign = 1 if flow.clockwise else -1
     azimuths = zip(numbers[moving[chosen]].tolist(), (sign * degrees).tolist(), strict=True)
     return Turn({number: View(azimuth).azimuth for number, azimuth in azimuths}, flow.clockwise)
@@ -107,34 +109,42 @@ def _spread(clock: np.ndarray, period: motion.Period) -> tuple[np.ndarray, np.nd
     return period.start + chosen, degrees[chosen]
 
 
-def _steady_frames(steps: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The frames in which the table turns at full speed, and how long it has turned by each."""
-    ordered = np.sort(steps)
-    capped = np.minimum(ordered, ordered[-1 - len(steps) // 50])  # not led by one jolt
-    typical = ordered[np.searchsorted(np.cumsum(capped**2), (capped**2).sum() / 2)]
-    moves = np.flatnonzero(steps > 0.2 * typical)
-    if len(moves) == 0:
-        return moves, times[:0]
-    counted = np.zeros(len(steps), bool)
-    counted[moves[0] : moves[-1] + 1] = True
-    # A repeated frame or a pause starts and ends at once. A plain side comes round gradually.
-    for gap in np.flatnonzero(np.diff(moves) > 1):
-        before, after = moves[gap], moves[gap + 1]
-        if min(steps[before], steps[after]) > 3 * np.median(steps[before + 1 : after]):
-            counted[before + 1 : after] = False
-    kept = np.flatnonzero(counted)
-    first = _gathering_speed(steps[kept]) if kept[0] > 0 else 0
-    last = _gathering_speed(steps[kept][::-1]) if kept[-1] < len(steps) - 1 else 0
+def _steady_frames(sketches: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The frames in which the table turns at full speed, and how long it has turned by each.
+
+    Also whether slower frames were cut from the ends.
+    """
+    steps = motion.steps_between(sketches)
+    begin, end = motion.still_frames(sketches), len(steps) - motion.still_frames(sketches[::-1])
+    if end - begin < 2:
+        return np.arange(0), times[:0], False
+    kept = np.setdiff1d(np.arange(begin, end), _pauses(sketches, steps))
+    first = _gathering_speed(steps[kept]) if begin > 1 else 0
+    last = _gathering_speed(steps[kept][::-1]) if end < len(steps) - 1 else 0
     kept = kept[first : len(kept) - last]
     clock = np.cumsum(np.r_[0, np.diff(times)[kept]])
-    return np.r_[kept[:1], kept + 1], clock
+    return np.r_[kept[:1], kept + 1], clock, first + last > 2
+
+
+def _pauses(sketches: np.ndarray, steps: np.ndarray) -> list[int]:
+    """The steps in which the table halts or a frame is repeated. A plain side is neither."""
+    moves = np.flatnonzero(steps > 0.2 * motion.typical_step(steps))
+    gaps = [
+        range(before + 1, after)
+        for before, after in pairwise(moves)
+        if after > before + 1
+        and min(steps[before], steps[after]) > 5 * np.median(steps[before + 1 : after])
+        and motion.motion_continues(sketches, before, after)
+    ]
+    # A change of frame rate repeats frames throughout. A lone short gap is the codec's doing.
+    return [step for gap in gaps if len(gap) > 4 or len(gaps) > 6 for step in gap]
 
 
 def _gathering_speed(steps: np.ndarray) -> int:
     """How many steps after a standstill are not yet at full speed."""
     full = np.median(steps[: max(3, len(steps) // 6)])
-    if len(steps) < 3 or steps[1] > 0.6 * full:
-        return int(steps[0] < 0.6 * full)
+    if len(steps) < 3 or steps[:2].max() > 0.55 * full:
+        return int(steps[0] < 0.35 * full)
     return int(np.argmax(steps > 0.85 * full))
 
 
