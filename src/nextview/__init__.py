@@ -1,0 +1,56 @@
+"""Tell look-alike objects apart, and how they are turned, by choosing where to look next."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nextview.errors import NextviewError
+
+if TYPE_CHECKING:
+    from nextview.evaluation import evaluate
+    from nextview.geometry.view import View
+    from nextview.inference.belief import Belief
+    from nextview.model import Model, enroll, load
+    from nextview.recognizer import Recognizer
+    from nextview.result import Candidate, FrameQuality, Result, Status
+    from nextview.rigs.rig import Rig
+    from nextview.sources.subject import Photo
+
+__all__ = [
+    "Belief",
+    "Candidate",
+    "FrameQuality",
+    "Model",
+    "NextviewError",
+    "Photo",
+    "Recognizer",
+    "Result",
+    "Rig",
+    "Status",
+    "View",
+    "enroll",
+    "evaluate",
+    "load",
+]
+
+# Names load on first use, so that `nextview --help` does not wait for NumPy and Numba.
+_HOMES = {
+    "evaluation": ("evaluate",),
+    "geometry.view": ("View",),
+    "inference.belief": ("Belief",),
+    "model": ("Model", "enroll", "load"),
+    "recognizer": ("Recognizer",),
+    "result": ("Candidate", "FrameQuality", "Result", "Status"),
+    "rigs.rig": ("Rig",),
+    "sources.subject": ("Photo",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"nextview.{home}"), name))
+    raise AttributeError(f"module 'nextview' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,8 @@
 """The errors that a user's input can cause. Each message gives the file, the cause and the fix."""
 
+from collections.abc import Sequence
+from difflib import get_close_matches
+
 
 class NextviewError(Exception):
     """Base of every error about the user's input."""
@@ -23,3 +26,11 @@ class OptionError(NextviewError, ValueError):
 
 class RigError(NextviewError):
     """A camera or turntable failed."""
+
+
+def choices(wanted: object, valid: Sequence[str]) -> str:
+    """A sentence that lists the valid names, or those nearest to `wanted` if there are many."""
+    if len(valid) <= 12:
+        return f"Choose from: {', '.join(valid)}."
+    near = get_close_matches(str(wanted), valid, n=5, cutoff=0)
+    return f"The nearest of the {len(valid)} names are: {', '.join(near)}."

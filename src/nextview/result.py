@@ -3,17 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from enum import StrEnum
 from typing import Any
 
 from nextview.appearance.seam import FrameQuality
-
-
-class Status(StrEnum):
-    IDENTIFIED = "identified"
-    UNDECIDED = "undecided"
-    AMBIGUOUS = "ambiguous"
-    UNKNOWN = "unknown"
+from nextview.inference.decision import Status
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,11 @@ class Evidence(Protocol):
     def familiarity(self, face: int, azimuth: float, elevation: float, slack: float) -> float:
         """The log-likelihood ratio of this hypothesis to a stranger."""
 
+    def placement_surprise(
+        self, face: int, azimuth: float, elevation: float
+    ) -> NDArray[np.float64]:
+        """The frame's log size and sideways position less those enrolled, or NaN."""
+
 
 class Appearance(Protocol):
     """What the enrolled objects look like."""

@@ -46,6 +46,7 @@ class Lattice:
     def elevations(self) -> NDArray[np.float64]:
         return np.linspace(self.lowest, self.highest, self.rows)
 
+    @cached_property
     def nodes(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Azimuth and elevation of every node, row by row."""
         return np.tile(self.azimuths, self.rows), np.repeat(self.elevations, self.columns)
@@ -59,6 +60,26 @@ class Lattice:
         """The index of the nearest node, counted row by row."""
         column = np.rint(wrap(azimuth) / self.step).astype(np.intp) % self.columns
         return np.rint(self.row_of(elevation)).astype(np.intp) * self.columns + column
+
+    def turned(self, nodes: NDArray[np.intp], degrees: float) -> NDArray[np.intp]:
+        """The nodes nearest to these after a turn."""
+        row, column = np.divmod(nodes, self.columns)
+        return row * self.columns + (column + round(degrees / self.step)) % self.columns
+
+    def moved_along(self, node: int, start: int, end: int) -> int:
+        """`node` after the move that leads from node `start` to node `end`."""
+        columns = self.columns
+        row = min(max(node // columns + end // columns - start // columns, 0), self.rows - 1)
+        return int(row * columns + (node + end - start) % columns)
+
+    def around(self, azimuth: float, elevation: float, degrees: float) -> NDArray[np.intp]:
+        """The nodes within `degrees` of a pose on both axes, and at least the nearest."""
+        row, column = divmod(int(self.nearest(azimuth, elevation)), self.columns)
+        across = min(int(degrees / self.step), self.columns // 2)
+        up = int(degrees * (self.rows - 1) / (self.highest - self.lowest or math.inf))
+        rows = np.arange(max(row - up, 0), min(row + up + 1, self.rows))[:, None]
+        columns = np.arange(column - across, column + across + 1) % self.columns
+        return (rows * self.columns + columns).ravel()
 
     def seen_from(self, values: np.ndarray, azimuth: float, elevations: np.ndarray) -> np.ndarray:
         """Values over (..., row, column), re-indexed by the object's azimuth in the rig's frame.

@@ -56,6 +56,13 @@ def read_image(
     return Picture(resized(picture.rgb, size), alpha, picture.full_size)
 
 
+def read_background(image: ImageLike | None) -> Picture | None:
+    """The photo of the empty rig, decoded once for all the frames that it is compared with."""
+    if image is None:
+        return None
+    return read_image(image, longest=1280, name=name_of(image, "background"))
+
+
 def decode(image: ImageLike | Picture, *, enough: int | None = None, name: str = "") -> Picture:
     """Read an image in full, or a JPEG at the cheapest scale that is `enough` pixels long."""
     if isinstance(image, Picture):

@@ -1,0 +1,164 @@
+"""The closer look: local differences between a frame and the photos around a hypothesis.
+
+No global feature sees a small mark. Here each photo is warped onto the frame, and what a shift of
+one pixel cannot explain is left over. A leftover counts against a hypothesis only where all of its
+photos have it and no photo of some rival does. So a highlight, a shadow or a finger, which no one
+explains, counts against no one, and neither does a flaw in a single photo.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.appearance.face import Face
+from nextview.appearance.interpolation import Stencil
+from nextview.appearance.lamps import lit_like, lit_plainly
+from nextview.imaging import align
+from nextview.imaging.normalize import extent_of, normalize, sharpness
+
+LARGEST_GAP = 16.5
+"""Degrees between frame and photo beyond which warping fails."""
+STRONGEST = 9.0
+"""The most that one frame's detail counts against a hypothesis, in nats."""
+_HARMLESS, _HARMLESS_PER_DEGREE, _LEVELS_PER_NAT = 12.0, 1.0, 3.5
+_FAIR_DEGREES = 4.0
+_MAP_SIDE = 32
+_BLURS = (0.8, 1.3, 2.0, 3.0)
+_AROUND = np.ones((3, 3), np.uint8)
+
+
+class Witnesses(NamedTuple):
+    """The photos that speak for a hypothesis, nearest first, and their degrees from it."""
+
+    face: int
+    photos: tuple[int, ...]
+    gaps: tuple[int, ...]
+
+    @classmethod
+    def at(cls, face: int, stencil: Stencil, node: int) -> Witnesses:
+        gaps = tuple(round(gap) for gap in stencil.gap[node, :2].tolist() if gap <= LARGEST_GAP)
+        return cls(face, tuple(stencil.photos[node, : len(gaps)].tolist()), gaps)
+
+
+class Patch:
+    """A cut-out at the resolution of the closer look."""
+
+    def __init__(self, pixels: align.Patch) -> None:
+        self.pixels = pixels
+
+    @cached_property
+    def guide(self) -> align.Patch:
+        return align.flow_guide(self.pixels)
+
+    @cached_property
+    def envelope(self) -> tuple[align.Patch, align.Patch]:
+        return align.envelope(self.pixels)
+
+    @cached_property
+    def solid(self) -> align.Patch:
+        """The mask with its small holes shut."""
+        alpha = cv2.extractChannel(self.pixels, 3)
+        return np.asarray(cv2.morphologyEx(alpha, cv2.MORPH_CLOSE, _AROUND, iterations=3))
+
+    @cached_property
+    def sharpness(self) -> float:
+        return sharpness(self.pixels)
+
+    @cached_property
+    def gain(self) -> float:
+        """Scales gray levels so that exposure hardly matters."""
+        *colors, alpha = cv2.mean(self.pixels)
+        return 200 / (255 * max(colors) / (alpha + 1e-3) + 50)
+
+
+class Inspector:
+    """Compares frames, and photos that stand in for them, with the enrolled photos."""
+
+    def __init__(self, faces: Sequence[Face]) -> None:
+        self._faces = faces
+        boxes = np.array([face.boxes[0] for face in faces])
+        length = np.median((boxes[:, 2:4] - boxes[:, :2]).max(axis=1))
+        self.side = int(np.clip(round(length / _MAP_SIDE), 3, 7)) * _MAP_SIDE
+        self.photo = lru_cache(maxsize=512)(self._photo)
+        self.separation = lru_cache(maxsize=65536)(self._separation)
+        self._between_photos = lru_cache(maxsize=16384)(self._leftover_between_photos)
+
+    def patch(self, rgba: NDArray[np.uint8]) -> Patch:
+        return Patch(normalize(rgba, extent_of(rgba), self.side))
+
+    def differences(self, frame: Patch, face: int, photo: int) -> align.Patch:
+        """For each pixel of the frame, the gray levels that the photo cannot explain."""
+        known = self.photo(face, photo)
+        if self._faces[face].kind == "bare":
+            known = Patch(lit_like(known.pixels, frame.pixels))
+        pixels = align.relit(align.aligned(known.pixels, known.guide, frame.guide), frame.pixels)
+        if frame.sharpness < known.sharpness - 0.25:
+            pixels = _as_blurred_as(pixels, frame.sharpness)
+        warped = Patch(pixels)
+        extra = align.outside(frame.pixels, *warped.envelope)
+        either = cv2.max(extra, align.outside(pixels, *frame.envelope))
+        # Masks gain and lose slivers, so beyond either outline only thick differences count.
+        inside = cv2.min(either, cv2.min(frame.solid, warped.solid))
+        counted = cv2.max(inside, cv2.erode(either, _AROUND) // 2)
+        return np.asarray(cv2.convertScaleAbs(cv2.blur(counted, (3, 3)), alpha=frame.gain))
+
+    def leftover(self, frame: Patch, face: int, photo: int) -> align.Patch:
+        """The largest differences in each cell of a coarse map."""
+        cell = self.side // _MAP_SIDE
+        worst = cv2.dilate(self.differences(frame, face, photo), np.ones((cell + 2,) * 2, np.uint8))
+        return np.array(worst[cell // 2 :: cell, cell // 2 :: cell])
+
+    def _photo(self, face: int, photo: int) -> Patch:
+        return self.patch(self._faces[face].crops[photo])
+
+    def _leftover_between_photos(
+        self, shown: tuple[int, int], face: int, photo: int
+    ) -> align.Patch:
+        if shown == (face, photo):
+            return np.zeros((_MAP_SIDE, _MAP_SIDE), np.uint8)
+        return self.leftover(self.shown(*shown), face, photo)
+
+    def shown(self, face: int, photo: int) -> Patch:
+        """A photo as a camera might show it."""
+        patch = self.photo(face, photo)
+        return Patch(lit_plainly(patch.pixels)) if self._faces[face].kind == "bare" else patch
+
+    def _separation(self, own: Witnesses, rival: Witnesses) -> float:
+        """The penalty that `rival` would get if the frame were `own`'s nearest photo."""
+        shown = own.face, own.photos[0]
+        maps = [[self._between_photos(shown, w.face, p) for p in w.photos] for w in (own, rival)]
+        return float(penalties([own, rival], maps)[1])
+
+
+def penalties(
+    witnesses: Sequence[Witnesses], leftovers: Sequence[Sequence[align.Patch]]
+) -> NDArray[np.float64]:
+    """The nats against each hypothesis, from the leftovers of each of its photos."""
+    charged = np.array([cv2.min(maps[0], maps[-1]) for maps in leftovers], np.int16)
+    excused = np.array([cv2.max(maps[0], maps[-1]) for maps in leftovers])
+    nearest, farthest = np.array([(each.gaps[0], each.gaps[-1]) for each in witnesses]).T
+    excess = np.zeros(len(witnesses))
+    for gap in set(nearest.tolist()):
+        # A rival whose photos merely stand nearer to the frame would explain everything better.
+        fair = excused[farthest >= gap - _FAIR_DEGREES].min(axis=0)
+        excess[nearest == gap] = (charged[nearest == gap] - cv2.dilate(fair, _AROUND)).max(
+            axis=(1, 2)
+        )
+    harmless = _HARMLESS + _HARMLESS_PER_DEGREE * nearest
+    return np.clip((excess - harmless) / _LEVELS_PER_NAT, 0, STRONGEST)
+
+
+def _as_blurred_as(pixels: align.Patch, wanted: float) -> align.Patch:
+    """A mark that blur would hide must not count as missing."""
+    blurred = pixels
+    for sigma in _BLURS:
+        if sharpness(blurred) <= wanted + 0.1:
+            break
+        blurred = np.asarray(cv2.GaussianBlur(pixels, (0, 0), sigma * len(pixels) / 128))
+    return blurred

@@ -1,0 +1,92 @@
+"""Which faces a point lies near, and how far the best of them leads those that are unlike it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from nextview.appearance.manifold import FLAT, Manifold
+
+_COARSE_DIMENSIONS = 16
+_FEWEST, _MOST, _NEAR = 10, 128, 1.5
+_TYPICAL_MISFIT = 0.7
+_ALIKE, _UNLIKE = 0.15, 0.45
+_FULL_LEAD = 0.5
+
+
+class Sighting(NamedTuple):
+    """A face's prediction at some nodes."""
+
+    means: NDArray[np.float32]
+    """(..., channels, dimensions); zero in a channel that the face lacks."""
+    variance: NDArray[np.float32]
+    """(..., channels); infinite in a channel that the face lacks."""
+
+
+class Shortlister:
+    """Finds the faces worth scoring, from the strongest few dimensions of every photo."""
+
+    def __init__(self, manifolds: Sequence[Manifold], channels: int) -> None:
+        counts = [len(manifold.points) for manifold in manifolds]
+        self._starts = np.cumsum([0, *counts])
+        self._channels = np.array([len(manifold.noise) for manifold in manifolds])
+        self._coarse = np.zeros((self._starts[-1], channels * _COARSE_DIMENSIONS), np.float32)
+        for manifold, start, count in zip(manifolds, self._starts, counts, strict=False):
+            leading = manifold.points[:, :, :_COARSE_DIMENSIONS].reshape(count, -1)
+            self._coarse[start : start + count, : leading.shape[1]] = leading
+
+    def __call__(self, point: NDArray[np.float32]) -> list[int]:
+        leading = np.ascontiguousarray(point[:, :_COARSE_DIMENSIONS]).ravel()
+        distances = _nearest(leading, self._coarse, self._starts, self._channels)
+        if len(distances) <= _FEWEST:
+            return np.argsort(distances, kind="stable").tolist()
+        best = np.argpartition(distances, min(_MOST, len(distances)) - 1)[:_MOST]
+        best = best[np.argsort(distances[best], kind="stable")]
+        near = np.count_nonzero(distances[best] < _NEAR * distances[best[0]])
+        return best[: _FEWEST + 2 * near].tolist()
+
+
+def expected_leads(sighting: Sighting) -> NDArray[np.float32]:
+    """(..., truth, rival): the lead in score that a frame of one hypothesis has over another."""
+    means = np.moveaxis(sighting.means, -2, -3)
+    gram = means @ means.swapaxes(-1, -2)
+    lengths = np.diagonal(gram, axis1=-1, axis2=-2)
+    apart = np.maximum(lengths[..., :, None] + lengths[..., None, :] - 2 * gram, 0)
+    variance = sighting.variance.swapaxes(-1, -2)
+    shared = (variance[..., :, None] + variance[..., None, :]) / 2
+    leads = np.log1p(apart / ((_TYPICAL_MISFIT + FLAT) * shared))
+    return leads.sum(axis=-3) / np.isfinite(shared).sum(axis=-3, dtype=np.float32)
+
+
+def trust(expected_lead: NDArray[np.float32]) -> NDArray[np.float32]:
+    """From 0 to 1, how much a lead counts.
+
+    Between look-alikes it comes from the accidents of their photos, which every frame repeats.
+    """
+    return np.clip((expected_lead - _ALIKE) / (_UNLIKE - _ALIKE), 0, 1)
+
+
+def rival_level(scores: NDArray[np.float32], expected_lead: NDArray[np.float32]) -> float:
+    """The score that the leader must beat. A rival too like it to be left behind is set back."""
+    return float((scores - 1.5 * np.maximum(_FULL_LEAD - expected_lead, 0)).max(initial=-math.inf))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _nearest(
+    point: np.ndarray, coarse: np.ndarray, starts: np.ndarray, channels: np.ndarray
+) -> np.ndarray:
+    distances = np.zeros(len(channels), np.float32)
+    for face in range(len(channels)):
+        least, used = np.float32(1e30), channels[face] * _COARSE_DIMENSIONS
+        for photo in range(starts[face], starts[face + 1]):
+            total, row = np.float32(0), coarse[photo]
+            for d in range(used):
+                total += (point[d] - row[d]) ** 2
+            least = min(least, total)
+        distances[face] = least / channels[face]
+    return distances

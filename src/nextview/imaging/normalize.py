@@ -1,0 +1,79 @@
+"""Take position and scale out of a cut-out."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+# A filled rectangle reaches 1.73 standard deviations from its center; limbs reach farther.
+_REACH = 2.3
+_MOST_STRETCH = 4.0
+
+
+class Extent(NamedTuple):
+    """The silhouette's centroid and standard deviations, in pixels.
+
+    Moments, unlike a bounding box, hardly move when segmentation gains or loses a sliver.
+    """
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @property
+    def radius(self) -> float:
+        return math.hypot(self.width, self.height)
+
+
+def extent_of(rgba: NDArray[np.uint8]) -> Extent:
+    moments = cv2.moments(cv2.extractChannel(rgba, 3))
+    mass = moments["m00"] + 1e-9
+    width, height = (math.sqrt(moments[key] / mass + 0.25) for key in ("mu20", "mu02"))
+    return Extent(moments["m10"] / mass, moments["m01"] / mass, width, height)
+
+
+def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.uint8]:
+    """A (side, side, 4) patch with premultiplied colors that the object fills on both axes.
+
+    Stretching the axes separately lines up neighboring views of a long object.
+    """
+    least = max(extent.width, extent.height) / _MOST_STRETCH
+    step_x, step_y = (2 * _REACH * max(s, least) / side for s in (extent.width, extent.height))
+    image = cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)
+    # Sample finely enough not to alias, then average down.
+    fine = min(4, max(1, math.ceil(max(step_x, step_y) / 1.5)))
+    step_x, step_y, middle = step_x / fine, step_y / fine, (side * fine - 1) / 2
+    source_from_patch = np.array(
+        [[step_x, 0, extent.x - middle * step_x], [0, step_y, extent.y - middle * step_y]]
+    )
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    patch = cv2.warpAffine(image, source_from_patch, (side * fine, side * fine), flags=flags)
+    if fine > 1:
+        patch = cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA)
+    return np.asarray(patch, dtype=np.uint8)
+
+
+def shrunk(rgba: NDArray[np.uint8], longest: int) -> NDArray[np.uint8]:
+    """The cut-out at no more than `longest` pixels."""
+    scale = longest / max(rgba.shape[:2])
+    if scale >= 1:
+        return rgba
+    size = [max(1, round(scale * length)) for length in rgba.shape[1::-1]]
+    small = cv2.resize(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), size, interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.cvtColor(small, cv2.COLOR_mRGBA2RGBA), np.uint8)
+
+
+def sharpness(patch: NDArray[np.uint8]) -> float:
+    """The log of fine detail over coarse detail. It falls with blur, and ignores contrast."""
+    fine = cv2.cvtColor(patch, cv2.COLOR_RGBA2GRAY)
+    soft = cv2.GaussianBlur(fine, (5, 5), 0)
+    softer = cv2.blur(soft, (7, 7))
+    # Only the inside counts: a mask makes the outline sharp however blurred the frame was.
+    inside = cv2.erode(cv2.extractChannel(patch, 3), np.ones((3, 3), np.uint8)) // 250
+    detail = [cv2.norm(a, b, cv2.NORM_L2, inside) for a, b in ((fine, soft), (soft, softer))]
+    return math.log((detail[0] + 1) / (detail[1] + 1))

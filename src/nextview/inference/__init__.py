@@ -1,0 +1,1 @@
+"""From evidence to a belief, the next view and a verdict."""

@@ -1,0 +1,129 @@
+"""The distribution over (object, face, elevation, azimuth), as a value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.appearance.seam import Sights
+from nextview.geometry.angles import Degrees, seen_azimuth, seen_elevation
+from nextview.geometry.view import View, angles_of
+
+_WINDOW = 15.0
+
+
+class Hypotheses(NamedTuple):
+    """Some of a belief's states, each standing for its neighborhood. Arrays of one length."""
+
+    face: NDArray[np.intp]
+    owner: NDArray[np.intp]
+    azimuth: NDArray[np.float64]
+    height: NDArray[np.float64]
+    mass: NDArray[np.float64]
+
+    def where(self, chosen: np.ndarray | slice) -> Hypotheses:
+        return Hypotheses(*(field[chosen] for field in self))
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """Faces that some frame singled out are listed; all others share `log_rest`."""
+
+    labels: Sequence[str]
+    """Of all enrolled objects."""
+    faces: NDArray[np.intp]
+    """(faces,): indices into the model's faces."""
+    owners: NDArray[np.intp]
+    """(faces,): indices into `labels`."""
+    heights: NDArray[np.float64]
+    """(heights,): the camera's elevation if it is unknown, and otherwise the error in it."""
+    elevation_known: bool
+    log_prob: NDArray[np.float64]
+    """(faces, heights, azimuths). The azimuths divide a turn evenly, from 0."""
+    log_rest: float
+
+    def __post_init__(self) -> None:
+        self.log_prob.flags.writeable = False
+
+    def with_log_weights(self, log_weights: NDArray[np.float64], log_rest: float) -> Belief:
+        """The belief over the same states that is proportional to these weights."""
+        top = max(float(log_weights.max()), log_rest)
+        if not math.isfinite(top):
+            raise ValueError("These weights hold NaN or +inf, or rule out every state.")
+        total = top + math.log(np.exp(log_weights - top).sum() + math.exp(log_rest - top))
+        return replace(self, log_prob=log_weights - total, log_rest=log_rest - total)
+
+    @cached_property
+    def prob(self) -> NDArray[np.float64]:
+        prob = np.exp(self.log_prob)
+        prob.flags.writeable = False
+        return prob
+
+    @property
+    def azimuths(self) -> NDArray[np.float64]:
+        return np.arange(self.log_prob.shape[2]) * (360 / self.log_prob.shape[2])
+
+    @cached_property
+    def face_mass(self) -> NDArray[np.float64]:
+        return self.prob.sum(axis=(1, 2))
+
+    @cached_property
+    def ranking(self) -> list[tuple[int, float]]:
+        """For each listed object, most likely first: its likeliest face's row, and its probability."""
+        totals: dict[int, float] = {}
+        rows: dict[int, int] = {}
+        for row in np.argsort(-self.face_mass, kind="stable").tolist():
+            owner = int(self.owners[row])
+            rows.setdefault(owner, row)
+            totals[owner] = totals.get(owner, 0.0) + float(self.face_mass[row])
+        return sorted(
+            ((rows[o], min(p, 1.0)) for o, p in totals.items()), key=lambda each: -each[1]
+        )
+
+    def probabilities(self) -> dict[str, float]:
+        """P(object) for the listed objects, if it is enrolled (Borotschnig et al. 2000, equation 2)."""
+        return {self.labels[self.owners[row]]: mass for row, mass in self.ranking}
+
+    def entropy(self) -> float:
+        """Over the listed objects, in nats (Borotschnig et al. 2000, equation 9)."""
+        return -sum(mass * math.log(mass) for _, mass in self.ranking if mass > 0)
+
+    def seen_elevations(self, heights: Degrees, view: View) -> Degrees:
+        return seen_elevation(heights, view.elevation, self.elevation_known)
+
+    def sights(self, hypotheses: Hypotheses, views: Sequence[View]) -> Sights:
+        """What each hypothesis shows from each view, as (views, hypotheses)."""
+        rig = angles_of(views)
+        return Sights(
+            hypotheses.face,
+            seen_azimuth(hypotheses.azimuth, rig[:, :1]),
+            seen_elevation(hypotheses.height, rig[:, 1:], self.elevation_known),
+        )
+
+    def leading(self, least_mass: float, most: int) -> Hypotheses:
+        """The likeliest state, then the likeliest outside its neighborhood, and so on."""
+        rows = np.flatnonzero(self.face_mass >= min(least_mass, self.face_mass.max()))
+        mass = self.prob[rows].sum(axis=1)
+        columns = mass.shape[1]
+        reach = int(_WINDOW / 2 * columns / 360)
+        window = np.arange(-reach, reach + 1)
+        found: list[tuple[int, int, float]] = []
+        while len(found) < most:
+            index, column = divmod(int(mass.argmax()), columns)
+            near = (column + window) % columns
+            total = float(mass[index, near].sum())
+            if found and (total < least_mass or total == 0):
+                break
+            found.append((rows[index], column, total))
+            mass[index, near] = 0
+        row, column_, masses = (np.array(each) for each in zip(*found, strict=True))
+        heights = self.heights[self.log_prob[row, :, column_].argmax(axis=1)]
+        return Hypotheses(
+            self.faces[row], self.owners[row], self.azimuths[column_], heights, masses
+        )

@@ -1,0 +1,69 @@
+"""What is believed before the first frame (Borotschnig et al. 2000, equation 1)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.appearance.face import Face, owners_of
+from nextview.errors import OptionError, choices
+from nextview.inference.belief import Belief
+
+_UNNAMED_SHARE = 0.05
+_MOST_FAVORED = 16
+
+
+class Prior:
+    """Each face's chance. Poses are all equally likely."""
+
+    def __init__(self, faces: Sequence[Face], weights: Mapping[str, float] | None = None) -> None:
+        self.labels, self.owners = owners_of(faces)
+        by_object = self._object_chances(weights)
+        self.chances = by_object[self.owners] * [face.prior for face in faces]
+        order = np.argsort(-self.chances, kind="stable")[:_MOST_FAVORED].tolist()
+        self.likeliest = order[0]
+        self.favored = [
+            face for face in order if by_object[self.owners[face]] > 2 / len(self.labels)
+        ]
+        """Faces too likely to be lumped with the rest."""
+
+    def belief(
+        self, faces: Sequence[int], heights: NDArray[np.float64], known: bool, columns: int
+    ) -> Belief:
+        listed = np.array(faces, dtype=np.intp)
+        chances = self.chances[listed]
+        rest = 1 - chances.sum()
+        with np.errstate(divide="ignore"):
+            each = np.log(chances / (len(heights) * columns))
+        log_prob = np.broadcast_to(each[:, None, None], (len(listed), len(heights), columns))
+        log_rest = math.log(rest) if rest > 1e-12 else -math.inf
+        return Belief(self.labels, listed, self.owners[listed], heights, known, log_prob, log_rest)
+
+    def _object_chances(self, weights: Mapping[str, float] | None) -> NDArray[np.float64]:
+        if weights is None:
+            return np.full(len(self.labels), 1 / len(self.labels))
+        if not isinstance(weights, Mapping):
+            raise OptionError(f"prior is {weights!r:.60}. Give a mapping from label to weight.")
+        enrolled = set(self.labels)
+        for label, weight in weights.items():
+            if label not in enrolled:
+                raise OptionError(
+                    f"The prior names {label!r}, which is not enrolled. {choices(label, self.labels)}"
+                )
+            if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+                raise OptionError(
+                    f"The prior of {label!r} is {weight!r}. Give a weight of 0 or more."
+                )
+        chances = np.array([weights.get(label, 0.0) for label in self.labels], dtype=np.float64)
+        # Leaving an object out makes it unlikely; only a weight of 0 rules it out.
+        unnamed = np.array([label not in weights for label in self.labels])
+        if unnamed.any():
+            share = min(_UNNAMED_SHARE / (1 - _UNNAMED_SHARE), unnamed.sum() / max(len(weights), 1))
+            chances[unnamed] = (chances.sum() or 1) * share / unnamed.sum()
+        if not chances.sum():
+            raise OptionError("The prior rules out every object. Give one a weight above 0.")
+        return chances / chances.sum()

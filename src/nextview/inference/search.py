@@ -1,0 +1,73 @@
+"""The views to choose from, and the choice, apart from how views are scored."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nextview.appearance.seam import Appearance
+from nextview.errors import OptionError
+from nextview.geometry.angles import turn, view_distance
+from nextview.geometry.view import View, angles_of
+from nextview.inference.belief import Belief
+from nextview.inference.pose import peak
+
+Planner: TypeAlias = Callable[[Belief, Sequence[View]], ArrayLike]
+"""Gives one score for each view; higher is better."""
+MoveCost: TypeAlias = Callable[[View, View], float]
+"""The cost of moving from one view to another, in the units of the score: nats, by default."""
+
+_SAME_VIEW = 2.0
+_MOST_ELEVATIONS = 6
+
+
+def degrees_from_visited(views: Sequence[View], visited: Sequence[View]) -> NDArray[np.float64]:
+    to, been = angles_of(views), angles_of(visited)
+    return view_distance(to[:, :1], to[:, 1:], been[:, 0], been[:, 1]).min(axis=1, initial=180)
+
+
+def unvisited(views: Sequence[View], visited: Sequence[View]) -> NDArray[np.bool_]:
+    return degrees_from_visited(views, visited) > _SAME_VIEW
+
+
+def any_azimuth(appearance: Appearance, belief: Belief, visited: Sequence[View]) -> list[View]:
+    """Views all round, set so that some show the leading face just as it was enrolled."""
+    row = belief.ranking[0][0]
+    enrolled = appearance.faces[belief.faces[row]].views
+    elevations = np.unique(enrolled[:, 1].round()).tolist()
+    if len(elevations) > _MOST_ELEVATIONS:
+        elevations = np.linspace(elevations[0], elevations[-1], _MOST_ELEVATIONS).round().tolist()
+    if visited and (visited[-1].elevation is None or len(elevations) == 1):
+        elevations = [visited[-1].elevation]
+    step = 10 if len(elevations) == 1 else 15
+    lined_up = turn(peak(belief.log_prob[row].max(axis=0))[0], enrolled[0, 0]) if visited else 0
+    start = round(lined_up) % step
+    return [view for e in elevations for view in _ring(start, step, None if e != e else e)]
+
+
+def choose(
+    views: Sequence[View],
+    scores: NDArray[np.float64],
+    visited: Sequence[View],
+    cost: MoveCost | None,
+) -> View:
+    """The best view that is new (Borotschnig et al. 2000, equation 8); the earliest wins ties."""
+    if cost and visited:
+        costs = np.array([cost(visited[-1], view) for view in views], dtype=np.float64)
+        if np.isnan(costs).any():
+            raise OptionError(
+                "move_cost gave NaN or None. It must give a number for any two views."
+            )
+        scores = scores - costs
+    new = unvisited(views, visited) & (scores > -np.inf)
+    allowed = np.flatnonzero(new) if new.any() else np.arange(len(views))
+    return views[allowed[scores[allowed].argmax()]]
+
+
+@lru_cache(maxsize=1024)
+def _ring(start: int, step: int, elevation: float | None) -> list[View]:
+    return [View(azimuth, elevation) for azimuth in range(start, 360, step)]

@@ -1,0 +1,118 @@
+"""Crops and meshes stay on disk, compressed, and are read one at a time."""
+
+from __future__ import annotations
+
+import sqlite3
+import struct
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from nextview.errors import ModelError
+
+SCHEMA = "CREATE TABLE blobs (id INTEGER PRIMARY KEY, data BLOB NOT NULL)"
+_LARGEST_BLOB = 1 << 30
+_SIZE = struct.Struct("<HH")
+
+
+def damaged(path: Path | None, cause: object) -> ModelError:
+    return ModelError(
+        f"{path or 'The model'}: the file is damaged ({cause}). Restore a copy, or enroll again."
+    )
+
+
+class BlobTable:
+    """The `blobs` table of a model file, or of a temporary database that deletes itself."""
+
+    def __init__(self, connection: sqlite3.Connection | None = None, path: Path | None = None):
+        self.path, self._lock = path, threading.Lock()
+        self._connection = connection or _temporary()
+        if connection is None:
+            self._connection.execute(SCHEMA)
+
+    def __del__(self) -> None:
+        self._connection.close()
+
+    def append(self, blobs: Iterable[bytes]) -> range:
+        with self._lock, self._connection as connection:
+            (last,) = connection.execute("SELECT coalesce(max(id), 0) FROM blobs").fetchone()
+            rows = connection.executemany("INSERT INTO blobs (data) VALUES (?)", zip(blobs))
+        return range(last + 1, last + 1 + rows.rowcount)
+
+    def __getitem__(self, row: int) -> bytes:
+        try:
+            with self._lock:
+                query = self._connection.execute("SELECT data FROM blobs WHERE id = ?", (row,))
+                ((data,),) = query.fetchall()
+        except (sqlite3.Error, ValueError) as error:
+            raise damaged(self.path, error) from error
+        return data
+
+    def let_go_of_file(self) -> None:
+        """Carry on from a temporary copy, because Windows cannot replace a file that is open."""
+        with self._lock:
+            copy = _temporary()
+            self._connection.backup(copy)
+            self._connection.close()
+            self._connection, self.path = copy, None
+
+
+class Blobs:
+    """Some rows of a table. A pickle carries the rows themselves, for workers elsewhere."""
+
+    def __init__(self, table: BlobTable | Sequence[bytes], rows: range | None = None) -> None:
+        self.table = table
+        self._rows = range(len(table)) if rows is None else rows  # type: ignore[arg-type]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self.packed()),)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def packed(self) -> Iterator[bytes]:
+        return (self.table[row] for row in self._rows)
+
+    def unpacked(self, index: int) -> bytes:
+        packed = self.table[self._rows[index]]
+        try:
+            if not 0 <= zstandard.frame_content_size(packed) <= _LARGEST_BLOB:
+                raise zstandard.ZstdError("impossible size")
+            return zstandard.decompress(packed)
+        except (zstandard.ZstdError, TypeError) as error:
+            raise damaged(getattr(self.table, "path", None), error) from error
+
+
+class Crops(Blobs, Sequence[NDArray[np.uint8]]):
+    @overload
+    def __getitem__(self, index: int) -> NDArray[np.uint8]: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[NDArray[np.uint8]]: ...
+    def __getitem__(self, index: int | slice) -> NDArray[np.uint8] | Sequence[NDArray[np.uint8]]:
+        if isinstance(index, slice):
+            return Crops(self.table, self._rows[index])
+        data = self.unpacked(index)
+        steps = np.frombuffer(data, np.uint8, offset=_SIZE.size).reshape(
+            *_SIZE.unpack_from(data), 4
+        )
+        return np.cumsum(steps, axis=0, dtype=np.uint8)
+
+
+def pack(data: bytes) -> bytes:
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(data)
+
+
+def pack_crop(rgba: NDArray[np.uint8]) -> bytes:
+    """Lossless. Differences between rows compress about as well as PNG, several times faster."""
+    steps = rgba.copy()
+    steps[1:] -= rgba[:-1]
+    return pack(_SIZE.pack(*rgba.shape[:2]) + steps.tobytes())
+
+
+def _temporary() -> sqlite3.Connection:
+    return sqlite3.connect("", check_same_thread=False)

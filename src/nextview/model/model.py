@@ -1,0 +1,169 @@
+"""The enrolled objects, as users hold them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nextview.appearance.face import Face, owners_of
+from nextview.appearance.features import CUSTOM, DEFAULT, FeatureFunction, features_for
+from nextview.appearance.gallery import Gallery
+from nextview.errors import ModelError, choices
+from nextview.imaging.read import read_background
+from nextview.imaging.types import Cutout, ImageLike
+from nextview.model import store
+from nextview.model.blobs import Blobs
+from nextview.model.calibrate import Refit, kept_calibrated, refit, take_in_runs
+from nextview.model.intake import take_in
+from nextview.workers import Work
+
+if TYPE_CHECKING:
+    from nextview.sources.discover import Sources
+    from nextview.sources.subject import Subject
+
+
+class Model:
+    """Made by `enroll` or `load`. An edit that fails leaves it as it was."""
+
+    def __init__(
+        self, appearance: Gallery, meshes: Mapping[str, Blobs], runs: Sequence[Face] = ()
+    ) -> None:
+        self.appearance, self._meshes, self._runs = appearance, meshes, runs
+
+    def __repr__(self) -> str:
+        photos = sum(len(face.views) for face in self.faces)
+        return f"<nextview.Model of {len(self.labels)} objects, {photos} views>"
+
+    @property
+    def faces(self) -> Sequence[Face]:
+        return self.appearance.faces
+
+    @property
+    def labels(self) -> list[str]:
+        return owners_of(self.faces)[0]
+
+    def add(
+        self,
+        sources: Sources,
+        *,
+        replace: bool = False,
+        background: ImageLike | None = None,
+        progress: bool = True,
+        **source_options: Any,
+    ) -> list[str]:
+        """Enroll more objects, and give their labels. `source_options` are those of `enroll`."""
+        subjects = _subjects(sources, **source_options)
+        added, enrolled = [subject.label for subject in subjects], set(self.labels)
+        if not replace and (twice := next((s for s in subjects if s.label in enrolled), None)):
+            raise ModelError(
+                f"{twice.origin}: {twice.label} is already enrolled. Give it another label, or "
+                "replace it with --replace (replace=True)."
+            )
+        work = Work(progress)
+        faces, meshes = take_in(subjects, read_background(background), work)
+        self._edit(set(added), faces, meshes, work)
+        return added
+
+    def remove(self, *labels: str) -> None:
+        enrolled = self.labels
+        for label in labels:
+            if label not in enrolled:
+                raise ModelError(f"{label!r} is not enrolled. {choices(label, enrolled)}")
+        if set(labels) == set(enrolled):
+            raise ModelError(
+                "A model needs at least one object. Add another before removing these."
+            )
+        self._edit(set(labels), [], {}, Work())
+
+    def calibrate(
+        self, sources: Sources, *, background: ImageLike | None = None, progress: bool = True
+    ) -> Refit:
+        """Refit the confidence and the motion noise to labeled runs on your own rig.
+
+        The runs replace earlier ones, and are kept with the model.
+        """
+        runs = take_in_runs(_subjects(sources), self, read_background(background), Work(progress))
+        self.appearance, outcome = refit(self.appearance, runs)
+        self._runs = runs
+        return outcome
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file. If that fails, a file that was there stays whole."""
+        settings = {"features": self.appearance.features.name}
+        contents = self.faces, self._runs, self._meshes, settings, *self.appearance.stored()
+        store.write(Path(path).expanduser(), store.Contents(*contents))
+
+    def has_seen(self, cutout: Cutout) -> bool:
+        """Whether this is one of the enrolled photos."""
+        box = (*cutout.box, *cutout.frame_size)
+        return any(
+            np.array_equal(face.crops[photo], cutout.rgba)
+            for face in self.faces
+            for photo in np.flatnonzero((face.boxes == box).all(axis=1)).tolist()
+        )
+
+    def _edit(
+        self, dropped: set[str], faces: Sequence[Face], meshes: Mapping[str, Blobs], work: Work
+    ) -> None:
+        kept = [face for face in self.faces if face.label not in dropped]
+        appearance = self.appearance.edited([*kept, *faces], work)
+        runs = [run for run in self._runs if run.label not in dropped]
+        self.appearance, self._runs = kept_calibrated(appearance, self.appearance, runs), runs
+        self._meshes = {k: mesh for k, mesh in self._meshes.items() if k not in dropped} | dict(
+            meshes
+        )
+
+
+def enroll(
+    sources: Sources,
+    *,
+    background: ImageLike | None = None,
+    features: str | FeatureFunction = DEFAULT,
+    full_turn: bool = False,
+    elevations: Sequence[float] | None = None,
+    faces: str | int | None = None,
+    units: str | None = None,
+    up: str | None = None,
+    progress: bool = True,
+) -> Model:
+    """Learn objects from a folder, a views.csv, a video, a mesh, or a list of these or of `Photo`s.
+
+    `background` is a photo of the empty rig. `full_turn` spreads photos that have no angle in
+    their names over one turn. `elevations`, `faces`, `units` and `up` concern meshes.
+    """
+    chosen, work = features_for(features), Work(progress)
+    subjects = _subjects(sources, full_turn, elevations=elevations, faces=faces, units=units, up=up)
+    seen, meshes = take_in(subjects, read_background(background), work)
+    return Model(Gallery.fit(seen, chosen, work), meshes)
+
+
+def load(path: str | os.PathLike[str], *, features: FeatureFunction | None = None) -> Model:
+    """Open a saved model. A file holds no code, so pass your own `features` function again."""
+    contents = store.read(Path(path).expanduser())
+    name = contents.settings["features"]
+    if name == CUSTOM and features is None:
+        raise ModelError(
+            f"{path}: this model was enrolled with your own features function, which a file "
+            "cannot hold. Open it with nextview.load(path, features=that_function)."
+        )
+    if name != CUSTOM and features not in (None, name):
+        raise ModelError(f"{path}: this model has {name} features. Leave features= out.")
+    chosen = features_for(features or name)
+    gallery = Gallery.restore(contents.faces, chosen, contents.fitted, contents.arrays)
+    if name == CUSTOM and not gallery.reproduces_itself():
+        raise ModelError(
+            f"{path}: this features function gives other numbers than the one it was enrolled "
+            "with. Pass that one, or enroll again."
+        )
+    return Model(gallery, contents.meshes, contents.runs)
+
+
+def _subjects(sources: Sources, full_turn: bool = False, **mesh_options: Any) -> list[Subject]:
+    from nextview.sources.discover import find_subjects
+    from nextview.sources.mesh import MeshOptions
+
+    return find_subjects(sources, full_turn=full_turn, mesh_options=MeshOptions(**mesh_options))
