@@ -101,7 +101,9 @@ class Recognizer:
         """Start on the next object. `prior` weighs labels; those left out share 5%."""
         appearance = self.model.appearance
         setup = Setup(appearance, GridFilter, self._risk, self._motion_noise, self._view_noise)
-        self._run = Run(setup, Prior(appearance.faces, prior))
+        self._run = Run(
+            setup, self.model.uniform_prior if prior is None else Prior(appearance.faces, prior)
+        )
         self._rng = np.random.default_rng(self._seed)
         self._stranger = 0.0
         self._outlook: Outlook | None = None
@@ -158,15 +160,29 @@ class Recognizer:
         outlook = (
             self._ahead() if reachable is None else self._outlook_on(_checked_views(reachable))
         )
+        return choose(outlook.views, self._scores(outlook), self._run.views, self._move_cost)
+
+    def reachable_views(self) -> list[View]:
+        """The views that `next_view` would choose from now."""
+        return list(self._ahead().views)
+
+    def scores(self, views: Sequence[View]) -> np.ndarray:
+        """The planner's score of each view. `next_view` takes the best, less `move_cost`."""
+        return self._scores(self._outlook_on(_checked_views(views)))
+
+    @property
+    def stranger_probability(self) -> float:
+        """That the frames so far show something that was never enrolled."""
+        return self._stranger
+
+    def _scores(self, outlook: Outlook) -> np.ndarray:
         views, run = outlook.views, self._run
         if callable(self._planner):
-            scores = _checked_scores(self._planner(run.belief, views), views)
-        elif self._planner == "random":
-            scores = self._rng.random(len(views))
-        else:
-            gains = outlook.scores(self._stranger) if run.frames else 1.0
-            scores = gains * visited_mask(views, run.views)
-        return choose(views, scores, run.views, self._move_cost)
+            return _checked_scores(self._planner(run.belief, views), views)
+        if self._planner == "random":
+            return self._rng.random(len(views))
+        gains = outlook.scores(self._stranger) if run.frames else 1.0
+        return gains * visited_mask(views, run.views)
 
     def _ahead(self) -> Outlook:
         if self._outlook is None:

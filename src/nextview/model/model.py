@@ -15,6 +15,7 @@ from nextview.appearance.gallery import Gallery
 from nextview.errors import ModelError, choices
 from nextview.imaging.read import read_background
 from nextview.imaging.types import Cutout, ImageLike
+from nextview.inference.prior import Prior
 from nextview.model import store
 from nextview.model.blobs import Blobs
 from nextview.model.calibrate import Refit, kept_calibrated, refit, take_in_runs
@@ -33,6 +34,7 @@ class Model:
         self, appearance: Gallery, meshes: Mapping[str, Blobs], runs: Sequence[Face] = ()
     ) -> None:
         self.appearance, self._meshes, self._runs = appearance, meshes, runs
+        self._uniform: tuple[Sequence[Face], Prior] | None = None
 
     def __repr__(self) -> str:
         photos = sum(len(face.views) for face in self.faces)
@@ -45,6 +47,14 @@ class Model:
     @property
     def labels(self) -> list[str]:
         return owners_of(self.faces)[0]
+
+    @property
+    def uniform_prior(self) -> Prior:
+        """Kept, so that starting on an object takes no longer with many enrolled."""
+        faces, kept = self.faces, self._uniform
+        if kept is None or kept[0] is not faces:
+            kept = self._uniform = faces, Prior(faces)
+        return kept[1]
 
     def add(
         self,
