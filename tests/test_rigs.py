@@ -3,10 +3,11 @@ import csv
 import numpy as np
 import pytest
 
+import nextview
 from nextview.errors import OptionError, RigError, SourceError
 from nextview.geometry.view import View
 from nextview.imaging.read import read_image
-from nextview.render.parts import demo_parts
+from nextview.render.parts import random_part
 from nextview.rigs.capture import capture
 from nextview.rigs.check import check_rig
 from nextview.rigs.record import RecordingRig
@@ -14,7 +15,7 @@ from nextview.rigs.turntable import HandTurntable, TurntableRig
 from nextview.sources.discover import find_subjects
 from tests.turning import photograph
 
-VALVE = next(iter(demo_parts().values()))
+PART = random_part(1)  # unlike its mirror image
 
 
 class Bench:
@@ -33,13 +34,13 @@ class Bench:
         return TurntableRig(self, self)
 
 
-class ValveBench(Bench):
+class PartBench(Bench):
     def __init__(self, gain=1.0, mirrored=False):
         super().__init__(gain)
         self.mirrored = mirrored
 
     def grab(self):
-        return photograph(VALVE, self.azimuth + 20)[:, :: -1 if self.mirrored else 1]
+        return photograph(PART, self.azimuth + 20)[:, :: -1 if self.mirrored else 1]
 
 
 def listed(folder):
@@ -141,27 +142,41 @@ def test_recorded_runs_read_back(tmp_path):
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("gain", [1, -1])
 def test_a_witness_tells_a_mirror_from_a_reversal(gain, mirrored):
-    check = check_rig(ValveBench(gain, mirrored).rig(), saw_clockwise=lambda: gain > 0)
+    check = check_rig(PartBench(gain, mirrored).rig(), saw_clockwise=lambda: gain > 0)
     assert (check.reversed, check.mirrored) == (gain < 0, mirrored)
     assert len(check.problems) == (gain < 0) + mirrored
 
 
+@pytest.fixture(scope="module")
+def recognizer(tmp_path_factory):
+    return nextview.Recognizer(
+        nextview.enroll(capture(PartBench().rig(), "part", tmp_path_factory.mktemp("photos"), 15))
+    )
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("gain", [1, -1])
+def test_a_model_tells_a_mirror_from_a_reversal(recognizer, gain, mirrored):
+    check = check_rig(PartBench(gain, mirrored).rig(), recognizer=recognizer, label="part")
+    assert (check.reversed, check.mirrored) == (gain < 0, mirrored)
+
+
 def test_motion_alone_says_what_it_cannot_tell():
-    (problem,) = check_rig(ValveBench(-1).rig()).problems
+    (problem,) = check_rig(PartBench(-1).rig()).problems
     assert problem.startswith("Either")
-    check = check_rig(ValveBench(-1, mirrored=True).rig())
+    check = check_rig(PartBench(-1, mirrored=True).rig())
     assert check.mirrored is None
     assert "would look the same" in check.caveats[0]
 
 
 @pytest.mark.parametrize("gain", [0.52, 0.97, 1.02, 2])
 def test_a_wrong_step_size_is_measured(gain):
-    check = check_rig(ValveBench(gain).rig())
+    check = check_rig(PartBench(gain).rig())
     assert check.step_ratio == pytest.approx(gain, rel=0.004)
     assert "units_per_degree" in check.problems[0]
 
 
 def test_a_table_that_hardly_turns():
-    assert "did not repeat" in check_rig(ValveBench(0.3).rig(), step=15).problems[0]
+    assert "did not repeat" in check_rig(PartBench(0.3).rig(), step=15).problems[0]
     with pytest.raises(RigError, match="Nothing moved"):
         check_rig(Bench(0).rig())

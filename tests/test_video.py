@@ -4,29 +4,17 @@ import numpy as np
 import pytest
 
 from nextview.errors import SourceError
-from nextview.geometry.angles import turn
 from nextview.imaging.read import read_image
 from nextview.render.parts import random_part
 from nextview.sources import video
 from nextview.sources.discover import find_subjects
-from tests.turning import mug, photograph, studded_block, write_video
-
-
-def held(azimuths):
-    return np.r_[[azimuths[0]] * 12, azimuths, [azimuths[-1]] * 12]
+from tests.turning import held, mug, photograph, studded_block, worst_error, write_video
 
 
 def film(folder, mesh, azimuths, elevation=25):
     rng = np.random.default_rng(0)
     frames = (photograph(mesh, azimuth, elevation, 128, rng) for azimuth in azimuths)
     return write_video(folder / "clip.mp4", frames)
-
-
-def worst_error(path, truth):
-    found = video.find_turn(path).azimuths
-    assert 36 <= len(found) <= 72
-    zero = truth[min(found)]
-    return max(abs(turn(truth[number] - zero, azimuth)) for number, azimuth in found.items())
 
 
 RAMPED = np.cumsum(np.r_[np.linspace(0, 4, 12), [4] * 105, np.linspace(4, 0, 12)])

@@ -3,10 +3,12 @@
 import cv2
 import numpy as np
 
+from nextview.geometry.angles import turn
 from nextview.geometry.view import View
 from nextview.render.mesh import Mesh
 from nextview.render.primitives import box, cylinder, facing
 from nextview.render.raster import Camera, render
+from nextview.sources.video import find_turn
 
 GRAY, BLUE, RED = (190, 190, 190), (40, 70, 190), (200, 40, 40)
 
@@ -47,3 +49,14 @@ def write_video(path, frames):
         writer.write(np.ascontiguousarray(frame[..., ::-1]))
     writer.release()
     return path
+
+
+def held(azimuths):
+    return np.r_[[azimuths[0]] * 12, azimuths, [azimuths[-1]] * 12]
+
+
+def worst_error(path, truth):
+    found = find_turn(path).azimuths
+    assert 36 <= len(found) <= 72
+    zero = truth[min(found)]
+    return max(abs(turn(truth[number] - zero, azimuth)) for number, azimuth in found.items())

@@ -119,6 +119,7 @@ def check_rig(
             )
         if (period := motion.find_period(motion.sketches_of(parts))) is not None:
             break
+    assert parts is not None
     ratio = None if period is None else 360 / (step * float(np.median(period.lengths)))
     looks_clockwise = motion.measure_flow(parts).clockwise
     mirrored = None

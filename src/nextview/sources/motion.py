@@ -249,6 +249,6 @@ def _track(first: np.ndarray, second: np.ndarray) -> NDArray[np.float32]:
     back, returned, _ = follow.calc(second, first, there, there.copy())
     corners, there, back = (points.reshape(-1, 2) for points in (corners, there, back))
     shift = there - corners
-    good = (found & returned).ravel().astype(bool) & (np.hypot(*(back - corners).T) < 0.5)
+    good = np.logical_and(found, returned).ravel() & (np.hypot(*(back - corners).T) < 0.5)
     good &= np.hypot(*shift.T) > 0.3
     return np.column_stack([corners[:, 0], shift])[good]

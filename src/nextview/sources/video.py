@@ -62,7 +62,7 @@ def find_turn(path: Path) -> Turn:
     sketches = motion.sketches_of(parts)
     moving, clock, was_cut = _steady_frames(sketches, times)
     period = motion.find_period(sketches[moving])
-    if period is None or (was_cut and period.start + period.length > len(moving) - 1):
+    if period is None or (was_cut and period.start + period.length > len(moving) - 0.5):
         raise SourceError(
             f"{path}: no full turn found: the object never returns to an earlier pose at full "
             f"speed. {_FILM_AGAIN}"
@@ -131,13 +131,15 @@ def _pauses(sketches: np.ndarray, steps: np.ndarray) -> list[int]:
     moves = np.flatnonzero(steps > 0.2 * motion.typical_step(steps))
     gaps = [
         range(before + 1, after)
-        for before, after in pairwise(moves)
+        for before, after in pairwise(moves.tolist())
         if after > before + 1
         and min(steps[before], steps[after]) > 5 * np.median(steps[before + 1 : after])
         and motion.motion_continues(sketches, before, after)
     ]
-    # A change of frame rate repeats frames throughout. A lone short gap is the codec's doing.
-    return [step for gap in gaps if len(gap) > 4 or len(gaps) > 6 for step in gap]
+    # A change of frame rate repeats frames in a rhythm. Other short gaps are chance.
+    beats = np.diff([gap.start for gap in gaps])
+    rhythm = len(beats) > 6 and np.mean(np.abs(beats - np.median(beats)) < 1) > 0.7
+    return [step for gap in gaps if rhythm or len(gap) > 5 for step in gap]
 
 
 def _gathering_speed(steps: np.ndarray) -> int:
