@@ -1,0 +1,77 @@
+"""The `nextview` command.
+
+Commands import the library inside their bodies, so that `--help` does not wait for NumPy.
+"""
+
+import io
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from nextview.cli import edit, identify, measure, terminal
+from nextview.cli.options import with_groups
+from nextview.errors import NextviewError
+
+__all__ = ["app", "main"]
+
+BAD_INPUT = 2
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="nextview")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        terminal.say(f"nextview {version('nextview')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Tell look-alike objects apart, and how they are turned, by choosing where to look next."""
+
+
+def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            return command(**arguments)
+        except BrokenPipeError:
+            raise  # Typer ends quietly when the reader has gone.
+        except NextviewError as error:
+            message = str(error)
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            message = (
+                f"{place}{error.strerror or error}. Check the path, its rights and free space."
+            )
+        terminal.note(f"Error: {message}", style="red")
+        raise typer.Exit(BAD_INPUT)
+
+    return guarded
+
+
+def _register(panel: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        app.command(rich_help_panel=panel)(_without_tracebacks(with_groups(command)))
+
+
+_register("Models", edit.enroll, edit.add, edit.remove, edit.info)
+_register("Recognizing", identify.identify)
+_register("Measuring", measure.evaluate, measure.calibrate)

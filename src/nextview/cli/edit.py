@@ -1,0 +1,168 @@
+"""The commands that build, edit and describe a model."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import nextview
+from nextview.cli import terminal
+from nextview.cli.cluster import Scheduler, working_on
+from nextview.cli.options import (
+    AsJson,
+    Background,
+    FullTurn,
+    ModelPath,
+    SourcePaths,
+    check_writable,
+    given,
+    numbers,
+    option,
+)
+from nextview.cli.terminal import counted
+
+if TYPE_CHECKING:
+    from nextview.appearance.face import Face
+    from nextview.model import Model
+
+
+def _for_meshes(text: str, metavar: str) -> Any:
+    return option(text, panel="Meshes", metavar=metavar)
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    background: Background = None
+    full_turn: FullTurn = False
+    elevations: Annotated[
+        str | None, _for_meshes("The camera heights to render from.", "DEG,DEG...")
+    ] = None
+    faces: Annotated[
+        str | None, _for_meshes("resting (default), modeled, or the most to keep.", "WHICH")
+    ] = None
+    units: Annotated[
+        str | None, _for_meshes("mm, cm, m, in or ft, if the file states none.", "UNIT")
+    ] = None
+    up: Annotated[str | None, _for_meshes("The axis that points up, such as y.", "AXIS")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        options = given(**vars(self))
+        if self.elevations is not None:
+            wanted = "degrees with commas between them, such as 20,35,50"
+            options["elevations"] = numbers("--elevations", self.elevations, range(1, 182), wanted)
+        return options
+
+
+def enroll(
+    sources: SourcePaths,
+    output: Annotated[Path, option("The model to write.", "--output", "-o", metavar="MODEL")],
+    reading: SourceOptions,
+    features: Annotated[
+        str | None, option("dinov2, in place of the built-in features.", metavar="NAME")
+    ] = None,
+    preset: Annotated[
+        str | None, option("Follow a paper: borotschnig2000 or deinzer2001.", metavar="NAME")
+    ] = None,
+    dimensions: Annotated[int | None, option("Of a preset's eigenspace.", metavar="K")] = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build a model from photos, videos or meshes."""
+    check_model_target(output)
+    options = reading.keywords() | given(features=features, preset=preset, dimensions=dimensions)
+    with working_on(scheduler):
+        model = nextview.enroll(anchored(sources, scheduler), **options)
+    model.save(output)
+    _say_enrolled(model, model.labels, output, as_json)
+
+
+def add(
+    model: ModelPath,
+    sources: SourcePaths,
+    reading: SourceOptions,
+    replace: Annotated[bool, option("Replace objects of the same label.", "--replace")] = False,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Enroll more objects into a model. The earlier photos are not needed."""
+    edited = nextview.load(model)
+    check_model_target(model)
+    with working_on(scheduler):
+        labels = edited.add(anchored(sources, scheduler), replace=replace, **reading.keywords())
+    edited.save(model)
+    _say_enrolled(edited, labels, model, as_json)
+
+
+def remove(
+    model: ModelPath,
+    labels: Annotated[list[str], typer.Argument(metavar="LABEL")],
+    as_json: AsJson = False,
+) -> None:
+    """Take objects out of a model."""
+    edited, removed = nextview.load(model), list(dict.fromkeys(labels))
+    edited.remove(*removed)
+    edited.save(model)
+    if as_json:
+        terminal.say_json({"model": str(model), "removed": removed, "labels": edited.labels})
+    else:
+        left = counted(len(edited.labels), "object")
+        terminal.say(f"Removed {counted(len(removed), 'object')}. {model} has {left}.")
+
+
+def info(model: ModelPath, as_json: AsJson = False) -> None:
+    """List a model's objects."""
+    loaded = nextview.load(model)
+    objects: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for face in loaded.faces:
+        objects[face.label].append(_described(face))
+    views = sum(len(face.views) for face in loaded.faces)
+    if as_json:
+        facts = {"model": str(model), "labels": loaded.labels, "views": views}
+        terminal.say_json({**facts, "objects": objects})
+        return
+    terminal.say(f"{model}: {counted(len(objects), 'object')}, {counted(views, 'view')}")
+    rows = [_row(label, **face) for label, faces in objects.items() for face in faces]
+    terminal.say_table(("label", "from", "views", "elevation", "face"), rows)
+
+
+def _described(face: "Face") -> dict[str, Any]:
+    low, high = float(face.views[:, 1].min()), float(face.views[:, 1].max())
+    return {
+        "face": face.name,
+        "prior": face.prior,
+        "kind": face.kind,
+        "views": len(face.views),
+        "elevations": None if math.isnan(low) else (low, high),
+    }
+
+
+def _row(
+    label: str,
+    face: str | None,
+    prior: float,
+    kind: str,
+    views: int,
+    elevations: tuple[float, float] | None,
+) -> tuple[object, ...]:
+    heights = " to ".join(dict.fromkeys(f"{each:g}°" for each in elevations or ()))
+    source = kind if kind == "photos" else f"{kind} mesh"
+    return label, source, views, heights or "not given", f"{face} ({prior:.0%})" if face else "-"
+
+
+def check_model_target(path: Path) -> None:
+    from nextview.model.store import check_target
+
+    check_target(path.expanduser())
+    check_writable(path.expanduser())
+
+
+def anchored(sources: list[str], scheduler: str | None) -> list[str]:
+    """A cluster's workers do not start in this folder."""
+    return [str(Path(each).absolute()) if scheduler and each else each for each in sources]
+
+
+def _say_enrolled(model: "Model", labels: list[str], path: Path, as_json: bool) -> None:
+    terminal.say(f"Enrolled {counted(len(labels), 'object')} in {path}.")

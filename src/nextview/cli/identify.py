@@ -1,0 +1,54 @@
+"""`nextview identify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import nextview
+from nextview.cli import results, terminal
+from nextview.cli.options import AsJson, ModelPath, RecognizerOptions, option, parse_view
+from nextview.errors import OptionError
+
+
+def identify(
+    model: ModelPath,
+    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO", help="Of one object.")],
+    tuning: RecognizerOptions,
+    at: Annotated[
+        list[str] | None,
+        option("Where each photo was taken. A single photo is at 0.", metavar="AZ[,EL]"),
+    ] = None,
+    masks: Annotated[
+        list[Path] | None, option("One for each photo, or none.", "--mask", metavar="IMAGE")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fuse photos of one object, and print the answer or the view to take next.
+
+    Exit status: 0 identified, 3 undecided, 4 ambiguous, 5 unknown, 2 bad input.
+    """
+    places = at or ["0"] * (len(photos) == 1)
+    _check_one_each("--at", len(places), len(photos))
+    if masks:
+        _check_one_each("--mask", len(masks), len(photos))
+    views = [parse_view("--at", text) for text in places]
+    recognizer = nextview.Recognizer(nextview.load(model), **tuning.keywords())
+    for number, (photo, view) in enumerate(zip(photos, views, strict=True)):
+        result = recognizer.observe(photo, at=view, mask=masks[number] if masks else None)
+        results.warn_of_flaw(photo, result)
+    next_view = None if result.done else recognizer.next_view()
+    if as_json:
+        move = next_view and {"azimuth": next_view.azimuth, "elevation": next_view.elevation}
+        terminal.say_json({**result.to_dict(), "next_view": move})
+    else:
+        results.say_result(result, next_view)
+    raise typer.Exit(results.EXIT_STATUS[result.status])
+
+
+def _check_one_each(flag: str, found: int, photos: int) -> None:
+    if found != photos:
+        raise OptionError(
+            f"There {'is' if photos == 1 else 'are'} {terminal.counted(photos, 'photo')}, but "
+            f"{found} {flag}. Give one {flag} for each photo, in their order."
+        )

@@ -1,0 +1,121 @@
+"""The commands that try a model on labeled test photos."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import nextview
+from nextview.cli import terminal
+from nextview.cli.cluster import Scheduler, working_on
+from nextview.cli.edit import anchored, check_model_target
+from nextview.cli.options import (
+    AsJson,
+    Background,
+    FullTurn,
+    ModelPath,
+    RecognizerOptions,
+    SourcePaths,
+    check_picture_target,
+    given,
+    option,
+)
+from nextview.cli.terminal import counted
+
+if TYPE_CHECKING:
+    from nextview.evaluation import Evaluation
+    from nextview.evaluation.scores import Estimate, Scores
+
+_MOST_PAIRS = 10
+
+
+def evaluate(
+    model: ModelPath,
+    sources: SourcePaths,
+    tuning: RecognizerOptions,
+    episodes: Annotated[
+        int | None, option("Shared among the objects. Default: 500.", metavar="N")
+    ] = None,
+    full_turn: FullTurn = False,
+    plot: Annotated[Path | None, option("Save a .png, .svg or .pdf.", metavar="FILE")] = None,
+    jobs: Annotated[int | None, option("Workers. Default: all cores.", metavar="N")] = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model on test photos or recorded runs."""
+    if plot is not None:
+        check_picture_target(plot)
+    loaded = nextview.load(model)
+    with working_on(scheduler) as threads, terminal.progress_bar("Replaying") as progress:
+        if jobs is None and threads:
+            jobs = max(threads, 2)  # One job would mean this process.
+        options = tuning.keywords() | given(episodes=episodes, jobs=jobs)
+        evaluation = nextview.evaluate(
+            loaded, anchored(sources, scheduler), full_turn=full_turn, progress=progress, **options
+        )
+    if as_json:
+        terminal.say_json(evaluation.to_dict())
+    else:
+        _say_evaluation(evaluation)
+    for warning in evaluation.warnings:
+        terminal.warn(warning)
+    if plot is not None:
+        evaluation.plot(plot)
+        terminal.note(f"Saved the plot as {plot}.")
+
+
+def calibrate(
+    model: ModelPath,
+    sources: SourcePaths,
+    output: Annotated[
+        Path | None,
+        option("Write here, and leave MODEL as it is.", "--output", "-o", metavar="FILE"),
+    ] = None,
+    background: Background = None,
+    as_json: AsJson = False,
+) -> None:
+    """Refit a model's confidence and motion noise to labeled runs on your rig."""
+    loaded, target = nextview.load(model), output or model
+    check_model_target(target)
+    refit = loaded.calibrate(sources, background=background)
+    loaded.save(target)
+    if as_json:
+        terminal.say_json({"model": str(target), **asdict(refit)})
+        return
+    seen = f"{counted(refit.frames, 'frame')} in {counted(refit.runs, 'run')}"
+    terminal.say(f"Calibrated {target} on {seen}.")
+    weight = refit.after.sharpness / refit.before.sharpness
+    terminal.say(f"  weight of a frame: {weight:.2f} times what it was")
+    if noise := refit.after.motion_noise:
+        terminal.say(f"  motion noise: {noise[0]:.1f}° in azimuth, {noise[1]:.1f}° in elevation")
+    else:
+        terminal.say("  motion noise: too few moves to tell")
+
+
+def _say_evaluation(evaluation: "Evaluation") -> None:
+    names = ("planned", "random", "recorded", "strangers")
+    parts = {name: scores for name in names if (scores := getattr(evaluation, name))}
+    columns = [_column(scores) for scores in parts.values()]
+    rows = [(name, *(column[name] for column in columns)) for name in next(iter(columns), ())]
+    terminal.say_table(("", *parts), rows)
+    terminal.say("In parentheses: 95% intervals.")
+    if pose := evaluation.pose:
+        terminal.say(f"Pose error: median {pose.median:.1f}°, 90th percentile {pose.p90:.1f}°.")
+    if pairs := evaluation.confusions:
+        terminal.say()
+        confused = [(p.shown, p.taken_for, p.wrong, p.ambiguous) for p in pairs[:_MOST_PAIRS]]
+        terminal.say_table(("shown", "taken for", "wrong", "ambiguous"), confused)
+        if len(pairs) > _MOST_PAIRS:
+            terminal.say(f"… and {len(pairs) - _MOST_PAIRS} more, which --json lists.")
+
+
+def _column(scores: "Scores") -> dict[str, str]:
+    verdicts = ("right", "wrong", "ambiguous", "unknown", "undecided")
+    return {
+        "episodes": f"{scores.episodes:6}",
+        **{verdict: _share(getattr(scores, verdict)) for verdict in verdicts},
+        "views": f"{scores.views.value:6.2f}",
+    }
+
+
+def _share(share: "Estimate") -> str:
+    return f"{share.value:6.1%} ({100 * share.low:.1f} to {100 * share.high:.1f})"

@@ -1,0 +1,76 @@
+"""A recognizer's result in words, and as an exit status."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from nextview.cli import terminal
+
+if TYPE_CHECKING:
+    from nextview.geometry.view import View
+    from nextview.result import Result
+
+EXIT_STATUS = {"identified": 0, "undecided": 3, "ambiguous": 4, "unknown": 5}
+_COLORS = {"identified": "green", "ambiguous": "yellow", "unknown": "red"}
+_FLAWS = {
+    "empty": "shows no object",
+    "blurred": "is blurred",
+    "poor": "fits no enrolled view well",
+}
+_MOST_RIVALS = 5
+_LEAST_SHOWN = 0.001
+
+
+def percent(probability: float) -> str:
+    """Rounded down, since no answer is certain."""
+    return f"{min(math.floor(probability * 1000 + 1e-6), 999) / 10:.1f}%"
+
+
+def say_result(result: Result, next_view: View | None = None) -> None:
+    name = f" {result.label}" if result.label else ""
+    views = terminal.counted(result.views, "view")
+    chance = f"{percent(result.probability)}, " if result.label else ""
+    terminal.say(f"{result.status}{name} ({chance}{views})", style=_COLORS.get(result.status))
+    if result.label:
+        if result.face:
+            terminal.say(f"  face: {result.face}")
+        terminal.say(f"  pose: {pose_in_words(result)}")
+    else:
+        terminal.say(f"  {result.reason}")
+        if rivals := leaders(result):
+            terminal.say(f"  candidates: {rivals}")
+    if next_view is not None:
+        terminal.say(f"  next view: --at {next_view}")
+
+
+def pose_in_words(result: Result) -> str:
+    if not result.equivalent_azimuths:
+        return "none to tell, as it looks the same from all sides"
+    low, high = result.azimuth_interval
+    words = f"azimuth {_degrees(result.azimuth)} ± {(high - low) / 2:.1f}°, yaw {result.yaw:.1f}°"
+    if others := result.equivalent_azimuths[1:]:
+        words += f"; it looks the same at {', '.join(map(_degrees, others))}"
+    return words
+
+
+def leaders(result: Result, most: int = _MOST_RIVALS) -> str:
+    likely = [each for each in result.candidates if each.probability >= _LEAST_SHOWN]
+    named = [f"{each.label} {percent(each.probability)}" for each in likely[:most]]
+    return ", ".join(named) + ", …" * (len(likely) > most)
+
+
+def step_in_words(view: View, result: Result) -> str:
+    flaw = f" (the frame {_FLAWS[result.frame]})" if result.frame in _FLAWS else ""
+    return f"View {result.views} at {view}°: {leaders(result, 3) or 'no candidate'}{flaw}"
+
+
+def warn_of_flaw(name: object, result: Result) -> None:
+    if result.frame in _FLAWS:
+        terminal.warn(f"{name} {_FLAWS[result.frame]}, so it does not count in full.")
+
+
+def _degrees(azimuth: float) -> str:
+    from nextview.geometry.angles import wrap
+
+    return f"{wrap(round(azimuth, 1)):.1f}°"

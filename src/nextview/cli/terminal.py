@@ -1,0 +1,72 @@
+"""Results go to standard output and all else to standard error, always as plain text."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import typer
+
+# Control characters, line separators and the marks that reorder text on screen.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """A label or file name can hold anything, so what a terminal would obey is spelled out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def say(line: str = "", *, style: str | None = None) -> None:
+    typer.secho(printable(line), fg=style)
+
+
+def note(line: str, *, style: str | None = None) -> None:
+    typer.secho(printable(line), fg=style, err=True)
+
+
+def warn(line: str) -> None:
+    note(f"Warning: {line}", style="yellow")
+
+
+def say_json(facts: object) -> None:
+    """On one line, so that a command with several results writes JSON Lines."""
+    typer.echo(json.dumps(facts))
+
+
+def ask(question: str) -> str | None:
+    """The answer, or `None` once the input has ended."""
+    typer.echo(printable(question) + " ", err=True, nl=False)
+    line = sys.stdin.readline()
+    if not (line and sys.stdin.isatty()):
+        typer.echo(err=True)
+    return line.strip() if line else None
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns that are never wrapped or cut, so that labels can be copied and searched for."""
+    from rich.cells import cell_len, set_cell_size
+
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        typer.secho("  ".join(map(set_cell_size, line, widths)).rstrip(), bold=number == 0)
+
+
+@contextmanager
+def progress_bar(title: str, *, shown: bool = True) -> Iterator[Callable[[float, float], None]]:
+    """Gives a function of the work done and its total."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    hidden = not (shown and console.is_terminal)
+    with Progress(console=console, transient=True, disable=hidden) as progress:
+        task = progress.add_task(title, total=None)
+        yield lambda done, total: progress.update(task, completed=done, total=total)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
