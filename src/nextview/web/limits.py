@@ -1,0 +1,29 @@
+"""What a server takes on, and how it says no."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from nextview.errors import NextviewError
+
+MOST_VIEWS = 64
+"""In one recognition."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_bytes: int = 32 * 2**20
+    upload_pixels: int = 64_000_000
+    upload_seconds: float = 60.0
+    buffered_bytes: int = 256 * 2**20
+    """Of all the requests in progress together."""
+    recognitions: int = 128
+    idle_seconds: float = 600.0
+
+
+class Refusal(NextviewError):
+    """A request that is answered with this HTTP status."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status

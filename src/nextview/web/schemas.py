@@ -1,0 +1,108 @@
+"""The JSON that goes in and out. /openapi.json is made from these classes."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from nextview.geometry.view import View
+from nextview.result import Result
+from nextview.web.limits import MOST_VIEWS
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Position(Schema):
+    """Where the camera stands relative to the table, in degrees."""
+
+    azimuth: float
+    """Counter-clockwise seen from above. It rises as the table turns clockwise."""
+    elevation: Annotated[float, Field(ge=-90, le=90)] | None = None
+    """0 at the horizon, 90 overhead. Leave it out if it is fixed but not known."""
+    roll: float = 0.0
+    """The camera's turn about its line of sight: clockwise, seen from behind it."""
+
+    @classmethod
+    def of(cls, view: View) -> Position:
+        return cls(azimuth=view.azimuth, elevation=view.elevation, roll=view.roll)
+
+    def view(self) -> View:
+        return View(self.azimuth, self.elevation, self.roll)
+
+
+class Options(Schema):
+    """For one recognition. What is left out is as the server was started."""
+
+    risk: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The accepted chance of a wrong label."""
+    max_views: Annotated[int, Field(ge=1, le=MOST_VIEWS)] | None = None
+    pose_tolerance: Annotated[float, Field(gt=0)] | None = None
+    """Go on until the azimuth is known to this many degrees."""
+    motion_noise: Annotated[float, Field(ge=0, lt=180)] | None = None
+    """The standard deviation of one move, in degrees."""
+    reachable: Annotated[list[Position], Field(min_length=1, max_length=2000)] | None = None
+    """The only views that may be asked for."""
+    prior: dict[str, float] | None = None
+    """Weights by label. Labels left out share 5%."""
+    by_hand: bool = False
+    """A person turns the part: moves are round numbers, and trusted to about 10°."""
+    explain: bool = False
+    """Keep each frame's cut-out, so that the evidence can be shown."""
+
+
+class Turn(Schema):
+    """How to turn the table to reach the next view."""
+
+    degrees: float
+    direction: Literal["clockwise", "counter-clockwise"]
+    """Seen from above."""
+
+
+class Answer(Schema):
+    """Where a recognition stands."""
+
+    id: str
+    done: bool
+    result: Result | None
+    """Null before the first view."""
+    next_view: Position | None
+    """Where to look next. Null once done."""
+    turn: Turn | None
+    """The same move, from the last view. Null before the first view, and once done."""
+
+
+class Ring(Schema):
+    """A circle around a difference, in the uploaded frame's pixels once it is turned upright."""
+
+    x: float
+    y: float
+    radius: float
+
+
+class Difference(Schema):
+    """The view that speaks most against one candidate."""
+
+    label: str
+    view: int
+    """Counted from 1."""
+    rings: list[Ring]
+    """Empty if no view shows a local difference."""
+    seen: str
+    """A PNG data URL: the part as it was cut out, with the rings drawn."""
+    enrolled: str
+    """A PNG data URL: the candidate from the same side."""
+
+
+class About(Schema):
+    labels: list[str]
+    max_views: int
+    turntable: bool
+    """Whether each recognition has a virtual turntable."""
+
+
+class Problem(Schema):
+    error: str
+    """The cause and the fix."""

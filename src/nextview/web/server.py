@@ -1,0 +1,73 @@
+"""Listen on an address until interrupted."""
+
+from __future__ import annotations
+
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import uvicorn
+from threadpoolctl import threadpool_limits
+
+from nextview.errors import OptionError
+from nextview.geometry.view import View
+from nextview.marks import thumbnail
+from nextview.model import Model
+from nextview.recognizer import Recognizer
+from nextview.rigs.rig import Rig
+from nextview.web.app import create_app
+from nextview.web.guard import is_loopback
+from nextview.web.limits import Limits
+
+
+def serve(
+    model: Model,
+    *,
+    rig: Callable[[], Rig] | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token: str | None = None,
+    limits: Limits | None = None,
+    **recognizer_options: Any,
+) -> None:
+    """Serve the page and the API until Ctrl+C. Port 0 picks a free one.
+
+    The address is printed to standard error. Any `host` but loopback needs a `token`.
+    """
+    if token is None and not is_loopback(host):
+        raise OptionError(
+            f"Other computers could reach {host!r}, so it needs a token. Set NEXTVIEW_TOKEN or "
+            "--token (token=) to 16 or more random characters, or leave the host out."
+        )
+    app = create_app(model, rig=rig, token=token, limits=limits, **recognizer_options)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", access_log=False))
+    # Each worker thread has a recognition of its own, so more threads under it only collide.
+    with _listen(host, port) as listener, threadpool_limits(1), suppress(KeyboardInterrupt):
+        _warm_up(model)
+        name = f"[{host}]" if ":" in host else host
+        address = f"http://{name}:{listener.getsockname()[1]}"
+        print(f"Serving on {address} (Ctrl+C stops)", file=sys.stderr, flush=True)
+        server.run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError, TypeError) as error:
+        raise OptionError(
+            f"Cannot listen on {host!r}, port {port}: {error}. "
+            "Choose another port, or an address of this computer."
+        ) from None
+    # Or else each answer's body would wait 40 ms for its header to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _warm_up(model: Model) -> None:
+    """Load or compile the kernels, so that the first client does not wait for them."""
+    recognizer = Recognizer(model)
+    recognizer.observe(thumbnail(model.faces[0], 0, 256), View(0))
+    recognizer.next_view()
