@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from nextview.cli import edit, identify, measure, terminal
+from nextview.cli import demo, edit, identify, measure, rig, serve, terminal
 from nextview.cli.options import with_groups
 from nextview.errors import NextviewError
 
@@ -72,6 +72,8 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
         app.command(rich_help_panel=panel)(_without_tracebacks(with_groups(command)))
 
 
+_register("First", demo.demo)
 _register("Models", edit.enroll, edit.add, edit.remove, edit.info)
-_register("Recognizing", identify.identify)
+_register("Recognizing", identify.identify, rig.run, serve.serve)
 _register("Measuring", measure.evaluate, measure.calibrate)
+_register("Rigs", rig.capture, rig.check_rig)

@@ -1,0 +1,70 @@
+"""`nextview demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nextview.cli import results, terminal
+from nextview.cli.edit import check_model_target
+from nextview.cli.options import AsJson, option
+from nextview.cli.pictures import picture_target, save_picture
+from nextview.errors import OptionError, choices
+
+
+def demo(
+    output: Annotated[
+        Path | None,
+        option("The picture. Default: nextview-demo.png.", "--output", "-o", metavar="PNG"),
+    ] = None,
+    part: Annotated[str, option("The part on the table.", metavar="LABEL")] = "valve-hole-pin",
+    azimuth: Annotated[float, option("How it is turned.", metavar="DEG")] = 93.0,
+    model_path: Annotated[
+        Path | None, option("Keep the model, to try other commands.", "--model", metavar="FILE")
+    ] = None,
+    serve: Annotated[
+        bool, option("Open the operator's page on a virtual turntable instead.", "--serve")
+    ] = False,
+    port: Annotated[int, option("For --serve. 0 picks a free one.", metavar="N")] = 8000,
+    as_json: AsJson = False,
+) -> None:
+    """The whole job on built-in look-alike parts. Needs no files, camera or network."""
+    from nextview.demo import enroll_parts, portraits, put_down, recognize, surprises
+    from nextview.geometry.view import View
+    from nextview.render.parts import demo_parts
+
+    parts, azimuth = demo_parts(), View(azimuth).azimuth
+    if part not in parts:
+        raise OptionError(f"--part is {part!r}. {choices(part, list(parts))}")
+    target = None if serve else picture_target(output, Path("nextview-demo.png"))
+    if model_path is not None:
+        check_model_target(model_path)
+    terminal.note(f"Photographing and enrolling {len(parts)} valves: {', '.join(parts)}.")
+    model = enroll_parts(parts)
+    if model_path is not None:
+        model.save(model_path)
+    if target is None:
+        from nextview import web
+
+        web.serve(model, rig=surprises(parts), port=port)
+        return
+
+    tell = terminal.note if as_json else terminal.say
+    tell(f"On the table, unknown to the recognizer: {part} at azimuth {azimuth:g}°.")
+    moments = []
+    for moment in recognize(model, put_down(parts[part], azimuth)):
+        tell(results.step_in_words(moment.view, moment.result))
+        moments.append(moment)
+    result = moments[-1].result
+    if not as_json:
+        results.say_result(result)
+
+    from nextview.plots.run import draw_run
+
+    line_up = {label: portraits(mesh) for label, mesh in parts.items()}
+    save_picture(draw_run(moments, line_up, part, azimuth), target)
+    tell(f"Saved a picture of the run as {target}.")
+    if as_json:
+        truth = {"label": part, "azimuth": azimuth}
+        terminal.say_json({**result.to_dict(), "truth": truth, "picture": str(target)})
+    raise typer.Exit(results.EXIT_STATUS[result.status])
