@@ -2,264 +2,219 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
-from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from nextview.answer import least_pose_noise, pose_of, result_of
+from nextview.appearance.gaussians import ViewGaussians
+from nextview.appearance.presets import DEINZER
 from nextview.appearance.seam import FrameQuality
-from nextview.errors import OptionError
-from nextview.geometry.angles import turn
 from nextview.geometry.view import View
 from nextview.imaging.cutout import cut_out
 from nextview.imaging.read import read_background
 from nextview.imaging.types import ImageLike
+from nextview.inference import paper_rules
 from nextview.inference.belief import Belief
-from nextview.inference.decision import RiskRule, Situation, Status
-from nextview.inference.grid import GridFilter
-from nextview.inference.motion import Noise
+from nextview.inference.decision import RiskRule, Situation, Verdict
 from nextview.inference.planning import Outlook, visited_mask
-from nextview.inference.pose import Pose, peak, summarize
+from nextview.inference.pose import SIGMAS
 from nextview.inference.prior import Prior
 from nextview.inference.run import Run, Setup
 from nextview.inference.search import MoveCost, Planner, any_azimuth, choose, unvisited
+from nextview.method import RISK, method_for
 from nextview.model import Model
-from nextview.result import Candidate, Result
-
-Sigma: TypeAlias = float | tuple[float, float]
-"""Degrees: one number, or one for the azimuth and one for the elevation."""
-
-_SMALL_NOISE = 0.3
-_FEWEST_CANDIDATES, _MOST_CANDIDATES = 5, 50
+from nextview.options import (
+    Sigma,
+    checked_noise,
+    checked_numbers,
+    checked_views,
+    require,
+    require_whole,
+)
+from nextview.result import Result
 
 
 class Recognizer:
     """Recognizes one object at a time. Any number of recognizers can share a model.
 
-    docs/reference.md explains the options. An edit to the model takes effect at the next `reset`.
+    docs/reference.md explains the options. Left out, they are `risk=0.01`, `planner="entropy"` and
+    `fusion="grid"`, or on a preset's model what its paper does (docs/papers.md). An edit to the
+    model takes effect at the next `reset`.
     """
 
     def __init__(
         self,
         model: Model,
         *,
-        risk: float = 0.01,
+        risk: float | None = None,
         reachable: Sequence[View] | None = None,
         max_views: int = 8,
         pose_tolerance: float | None = None,
-        planner: str | Planner = "entropy",
+        planner: str | Planner | None = None,
         move_cost: MoveCost | None = None,
-        fusion: str = "grid",
+        fusion: str | None = None,
+        particles: int | None = None,
         motion_noise: Sigma | None = None,
         view_noise: Sigma | None = None,
         background: ImageLike | None = None,
         roi: tuple[int, int, int, int] | None = None,
         prior: Mapping[str, float] | None = None,
         seed: int = 0,
+        stop_entropy: float | None = None,
+        stop_score: float | None = None,
+        hypotheses: int | None = None,
     ) -> None:
-        _require(isinstance(model, Model), "model", model, "what nextview.enroll or load returns")
-        _require(_between(risk, 0, 1), "risk", risk, "a share between 0 and 1, such as 0.01")
-        _require(
-            isinstance(max_views, Integral) and max_views > 0, "max_views", max_views, "1 or more"
-        )
-        _require(
-            pose_tolerance is None or _between(pose_tolerance, 0, math.inf),
-            "pose_tolerance",
-            pose_tolerance,
-            "a positive number of degrees",
-        )
-        _require(
-            callable(planner) or planner in ("entropy", "random"),
-            "planner",
-            planner,
-            '"entropy", "random" or a function of the belief and the views',
-        )
-        _require(
-            move_cost is None or callable(move_cost),
-            "move_cost",
-            move_cost,
-            "a function of two views",
-        )
-        _require(fusion in ("grid",), "fusion", fusion, '"grid" or "particles"')
-        _require(
-            isinstance(seed, Integral) and seed >= 0, "seed", seed, "a whole number, 0 or more"
-        )
+        require(isinstance(model, Model), "model", model, "what nextview.enroll or load returns")
+        require_whole("max_views", max_views, 1)
+        require_whole("seed", seed, 0)
+        priced = move_cost is None or callable(move_cost)
+        require(priced, "move_cost", move_cost, "a function of two views")
         self.model, self.max_views = model, max_views
-        self._risk, self._rule = risk, RiskRule(risk, pose_tolerance)
-        self._reachable = _checked_views(reachable)
-        self._planner, self._move_cost, self._seed = planner, move_cost, seed
-        if motion_noise is None and (measured := model.appearance.calibration.motion_noise):
-            motion_noise = measured[0], measured[1]
-        self._motion_noise = _noise("motion_noise", motion_noise)
-        self._view_noise = _noise("view_noise", view_noise)
+        self._method = method = method_for(
+            model,
+            risk=risk,
+            pose_tolerance=pose_tolerance,
+            planner=planner,
+            fusion=fusion,
+            particles=particles,
+            motion_noise=motion_noise,
+            view_noise=view_noise,
+            stop_entropy=stop_entropy,
+            stop_score=stop_score,
+            hypotheses=hypotheses,
+        )
+        self._noises = (
+            checked_noise("motion_noise", method.motion_noise),
+            checked_noise("view_noise", method.view_noise),
+        )
+        self._reachable = None if reachable is None else checked_views(reachable)
+        self._move_cost, self._seed = move_cost, seed
         self._background, self._roi = read_background(background), roi
         self.reset(prior)
 
     def reset(self, prior: Mapping[str, float] | None = None) -> None:
         """Start on the next object. `prior` weighs labels; those left out share 5%."""
-        appearance = self.model.appearance
-        setup = Setup(appearance, GridFilter, self._risk, self._motion_noise, self._view_noise)
-        self._run = Run(
-            setup, self.model.uniform_prior if prior is None else Prior(appearance.faces, prior)
+        model, method = self.model, self._method
+        setup = Setup(
+            model.appearance,
+            method.filter(self._seed),
+            method.risk or RISK,
+            *self._noises,
+            independent_views=model.preset is not None,
         )
-        self._rng = np.random.default_rng(self._seed)
+        self._run = Run(setup, model.uniform_prior if prior is None else Prior(model.faces, prior))
         self._stranger = 0.0
         self._outlook: Outlook | None = None
-        self._last_pose: tuple[int, float] | None = None
+        self._last: Result | None = None
 
     @property
     def belief(self) -> Belief:
         return self._run.belief
-
-    def observe(self, image: ImageLike, at: View, *, mask: ImageLike | None = None) -> Result:
-        """Fuse a frame taken from `at`. One that raises an error is not counted."""
-        _require(isinstance(at, View), "at", at, "a View, such as nextview.View(30)")
-        cutout = cut_out(image, mask=mask, background=self._background, roi=self._roi, roll=at.roll)
-        run = self._run
-        run.add(cutout, at)
-        self._outlook, self._stranger = None, run.stranger_probability()
-        pose = self._pose()
-        moves_left = self.max_views - len(run.views)
-        if self._reachable is not None:
-            failed = FrameQuality.EMPTY, FrameQuality.BLURRED
-            seen = [v for v, q in zip(run.views, run.qualities, strict=True) if q not in failed]
-            moves_left = min(moves_left, int(unvisited(self._reachable, seen).sum()))
-        now = Situation(
-            run.belief,
-            self._stranger,
-            len(run.frames),
-            max(moves_left, 0),
-            pose.half_width,
-            self._ahead,
-        )
-        status, reason = self._rule(now)
-        candidates = self._candidates(pose)
-        best = candidates[0]
-        if status is Status.AMBIGUOUS and run.frames and self._has_other_faces(candidates):
-            reason += " Turning the part over onto another face may help."
-        return Result(
-            status=status,
-            label=best.label if status is Status.IDENTIFIED else None,
-            best_guess=best.label,
-            probability=best.probability,
-            face=best.face,
-            azimuth=pose.azimuth,
-            yaw=-float(turn(0.0, pose.azimuth)) + 0.0,
-            azimuth_interval=(pose.azimuth - pose.half_width, pose.azimuth + pose.half_width),
-            equivalent_azimuths=pose.equivalents,
-            candidates=candidates,
-            views=len(run.views),
-            frame=run.qualities[-1],
-            reason=reason,
-        )
-
-    def next_view(self, reachable: Sequence[View] | None = None) -> View:
-        """Where to look next: a view not yet taken, as long as there is one."""
-        outlook = (
-            self._ahead() if reachable is None else self._outlook_on(_checked_views(reachable))
-        )
-        return choose(outlook.views, self._scores(outlook), self._run.views, self._move_cost)
-
-    def reachable_views(self) -> list[View]:
-        """The views that `next_view` would choose from now."""
-        return list(self._ahead().views)
-
-    def scores(self, views: Sequence[View]) -> np.ndarray:
-        """The planner's score of each view. `next_view` takes the best, less `move_cost`."""
-        return self._scores(self._outlook_on(_checked_views(views)))
 
     @property
     def stranger_probability(self) -> float:
         """That the frames so far show something that was never enrolled."""
         return self._stranger
 
-    def _scores(self, outlook: Outlook) -> np.ndarray:
-        views, run = outlook.views, self._run
-        if callable(self._planner):
-            return _checked_scores(self._planner(run.belief, views), views)
-        if self._planner == "random":
-            return self._rng.random(len(views))
-        gains = outlook.scores(self._stranger) if run.frames else 1.0
-        return gains * visited_mask(views, run.views)
+    def observe(self, image: ImageLike, at: View, *, mask: ImageLike | None = None) -> Result:
+        """Fuse a frame taken from `at`. One that raises an error is not counted."""
+        require(isinstance(at, View), "at", at, "a View, such as nextview.View(30)")
+        cutout = cut_out(image, mask=mask, background=self._background, roi=self._roi, roll=at.roll)
+        run = self._run
+        run.add(cutout, at)
+        self._outlook, self._stranger = None, run.stranger_probability()
+        pose = pose_of(run, self._last)
+        now = Situation(
+            run.belief,
+            self._stranger,
+            len(run.frames),
+            self._moves_left(),
+            pose.half_width,
+            self._ahead,
+            SIGMAS * least_pose_noise(run),
+        )
+        result = result_of(run, self._verdict(now), pose, self._stranger)
+        self._last = result if run.frames else None
+        return result
+
+    def next_view(self, reachable: Sequence[View] | None = None) -> View:
+        """Where to look next: a view not yet taken, as long as there is one."""
+        outlook = self._ahead() if reachable is None else self._outlook_on(checked_views(reachable))
+        views, visited, scores = outlook.views, self._run.views, self._scores(outlook)
+        if self._move_cost and visited:
+            prices = [self._move_cost(visited[-1], view) for view in views]
+            costs = checked_numbers("What move_cost gave", prices, len(views))
+            require(costs.min() < np.inf, "Every move's cost", np.inf, "some view a finite cost")
+            # Gains shrink a thousandfold as doubt goes, so a cost is a share of the best one.
+            worth = 1.0 if callable(self._method.planner) else max(scores.max(), 1e-300)
+            scores = scores / worth - costs
+        return choose(views, scores, visited)
+
+    def reachable_views(self) -> list[View]:
+        """The views that `next_view` would choose from now."""
+        return list(self._ahead().views)
+
+    def scores(self, views: Sequence[View]) -> NDArray[np.float64]:
+        """The planner's score of each view. `next_view` takes the best, less `move_cost`."""
+        return self._scores(self._outlook_on(checked_views(views, "views")))
+
+    def _scores(self, outlook: Outlook) -> NDArray[np.float64]:
+        views, planner = outlook.views, self._method.planner
+        if callable(planner):
+            return checked_numbers("The planner's answer", planner(self.belief, views), len(views))
+        if planner == "random":
+            return self._rng("scores").random(len(views))
+        return self._gains(outlook)
+
+    def _gains(self, outlook: Outlook) -> NDArray[np.float64]:
+        views, run, method = outlook.views, self._run, self._method
+        appearance, mask = run.setup.appearance, visited_mask(views, run.views)
+        if not run.frames:
+            return mask
+        if method.fusion == "factored" and isinstance(appearance, ViewGaussians):
+            return mask * paper_rules.table_scores(appearance, run.belief, views, method.hypotheses)
+        return mask * outlook.scores(self._stranger)
+
+    def _verdict(self, now: Situation) -> Verdict:
+        method = self._method
+        if method.risk:
+            return RiskRule(method.risk, method.pose_tolerance)(now)
+        if method.stop_entropy:
+            rule = paper_rules.EntropyRule(
+                method.stop_entropy, method.stop_score, lambda: self._gains(self._ahead()).max()
+            )
+            return rule(now)
+        return paper_rules.after_all_views(now)
+
+    def _moves_left(self) -> int:
+        run = self._run
+        left = self.max_views - len(run.views)
+        if self._reachable is not None:
+            failed = FrameQuality.EMPTY, FrameQuality.BLURRED
+            seen = [v for v, q in zip(run.views, run.qualities, strict=True) if q not in failed]
+            left = min(left, int(unvisited(self._reachable, seen).sum()))
+        return max(left, 0)
 
     def _ahead(self) -> Outlook:
         if self._outlook is None:
-            self._outlook = self._outlook_on(self._reachable)
+            self._outlook = self._outlook_on(self._reachable or self._usual_views())
         return self._outlook
 
-    def _outlook_on(self, views: Sequence[View] | None) -> Outlook:
+    def _outlook_on(self, views: Sequence[View]) -> Outlook:
+        setup = self._run.setup
+        return Outlook(setup.appearance, self.belief, views, setup.risk / 30)
+
+    def _usual_views(self) -> list[View]:
         run, appearance = self._run, self._run.setup.appearance
-        if views is None:
-            views = any_azimuth(appearance, run.belief, run.views)
-        return Outlook(appearance, run.belief, views, self._risk / 30)
+        if isinstance(appearance, ViewGaussians):
+            if appearance.preset.name != DEINZER:
+                return paper_rules.learned_views(appearance, run.belief, run.views)
+            if self._method.planner == "random":
+                return paper_rules.random_views(appearance, run.views, self._rng("views"))
+        return any_azimuth(appearance, run.belief, run.views)
 
-    def _pose(self) -> Pose:
-        run, belief = self._run, self._run.belief
-        row = belief.ranking[0][0]
-        face = int(belief.faces[row])
-        if not run.frames:
-            return Pose(0.0, 180.0, (0.0,))
-        near = self._last_pose[1] if self._last_pose and self._last_pose[0] == face else None
-        noise = math.hypot(self._motion_noise.azimuth, self._view_noise.azimuth)
-        symmetry = run.setup.appearance.symmetry(face)
-        pose = summarize(belief.prob[row].sum(axis=0), symmetry, min(noise, 1.0), near)
-        self._last_pose = face, pose.azimuth
-        return pose
-
-    def _candidates(self, pose: Pose) -> tuple[Candidate, ...]:
-        belief, faces = self.belief, self._run.setup.appearance.faces
-        candidates: list[Candidate] = []
-        for row, mass in belief.ranking[:_MOST_CANDIDATES]:
-            if len(candidates) >= _FEWEST_CANDIDATES and mass < self._risk / 2:
-                break
-            face = faces[belief.faces[row]]
-            azimuth = peak(belief.log_prob[row].max(axis=0))[0] if candidates else pose.azimuth
-            candidates.append(
-                Candidate(face.label, mass * (1 - self._stranger), face.name, azimuth)
-            )
-        return tuple(candidates)
-
-    def _has_other_faces(self, candidates: Sequence[Candidate]) -> bool:
-        rivals = {each.label for each in candidates if each.probability > self._risk}
-        faces = self._run.setup.appearance.faces
-        return len(rivals) > 1 and any(face.prior < 1 and face.label in rivals for face in faces)
-
-
-def _require(holds: bool, name: str, value: object, wanted: str) -> None:
-    if not holds:
-        raise OptionError(f"{name} is {value!r:.80}. Give {wanted}.")
-
-
-def _between(value: object, low: float, high: float) -> bool:
-    return isinstance(value, Real) and low < float(value) < high
-
-
-def _checked_views(views: Sequence[View] | None) -> list[View] | None:
-    if views is None:
-        return None
-    listed = list(views) if np.iterable(views) else []
-    valid = bool(listed) and all(isinstance(view, View) for view in listed)
-    _require(valid, "reachable", views, "a list of at least one View")
-    return listed
-
-
-def _checked_scores(answer: object, views: Sequence[View]) -> np.ndarray:
-    scores = np.asarray(answer)
-    valid = (
-        scores.shape == (len(views),) and scores.dtype.kind in "biuf" and not np.isnan(scores).any()
-    )
-    _require(
-        valid, "The planner's answer", answer, f"one number for each of the {len(views)} views"
-    )
-    return scores.astype(np.float64)
-
-
-def _noise(name: str, sigma: Sigma | None) -> Noise:
-    if sigma is None:
-        return Noise(_SMALL_NOISE, _SMALL_NOISE)
-    both = tuple(sigma) if isinstance(sigma, tuple | list) else (sigma, sigma)
-    valid = len(both) == 2 and all(each == 0 or _between(each, 0, 180) for each in both)
-    _require(valid, name, sigma, "degrees from 0 to 180, or a pair for azimuth and elevation")
-    return Noise(*map(float, both))
+    def _rng(self, purpose: str) -> np.random.Generator:
+        """Tied to the step, so that asking twice gives the same answer."""
+        return np.random.default_rng([self._seed, len(self._run.views), *purpose.encode()])

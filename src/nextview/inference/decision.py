@@ -37,6 +37,8 @@ class Situation(NamedTuple):
     pose_error: float
     """Half the width of the azimuth's interval."""
     outlook: Callable[[], Outlook]
+    least_pose_error: float = 0.0
+    """What the rig's own errors leave, after any number of views."""
 
     @property
     def probability(self) -> float:
@@ -79,6 +81,9 @@ class RiskRule:
             return Verdict(
                 Status.AMBIGUOUS, f"{sure}, but the object looks the same from all sides."
             )
+        if now.least_pose_error >= self.pose_tolerance:
+            limit = f"motion_noise and view_noise allow no better than ±{now.least_pose_error:.1f}°"
+            return Verdict(Status.AMBIGUOUS, f"{sure}, but {known}: {limit}.")
         if now.moves_left:
             return Verdict(Status.UNDECIDED, f"{sure}, but {known}.")
         return Verdict(Status.AMBIGUOUS, f"{sure}, but no view is left and {known}.")

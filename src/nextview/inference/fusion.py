@@ -36,3 +36,10 @@ class Filter(Protocol):
 
 Fusion: TypeAlias = Callable[[Belief], Filter]
 """Starts a filter from the prior."""
+
+
+def log_totals(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From the logs of (faces, heights, azimuths) to the log of each face's sum."""
+    top = np.maximum(logs.max(axis=(1, 2)), -1e300)
+    with np.errstate(divide="ignore"):
+        return top + np.log(np.exp(logs - top[:, None, None]).sum(axis=(1, 2)))

@@ -83,6 +83,11 @@ class Run:
                 break
             self._fuse()
 
+    @property
+    def blind_moves(self) -> int:
+        """The moves since the last frame that counted. The belief does not hold their errors."""
+        return self._moves - self.frames[-1].moves
+
     def stranger_probability(self) -> float:
         """That the frames show something never enrolled, and not the leading object."""
         leader = self._leader()

@@ -10,16 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nextview.appearance.seam import Appearance
-from nextview.errors import OptionError
 from nextview.geometry.angles import turn, view_distance
 from nextview.geometry.view import View, angles_of
 from nextview.inference.belief import Belief
-from nextview.inference.pose import peak
+from nextview.inference.pose import likeliest_azimuth
 
 Planner: TypeAlias = Callable[[Belief, Sequence[View]], ArrayLike]
 """Gives one score for each view; higher is better."""
 MoveCost: TypeAlias = Callable[[View, View], float]
-"""The cost of moving from one view to another, in the units of the score: nats, by default."""
+"""The cost of moving from one view to another, as a share of the best view's gain.
+
+Beside a user's own planner it is in the units of that planner's scores.
+"""
 
 _SAME_VIEW = 2.0
 _MOST_ELEVATIONS = 6
@@ -44,25 +46,15 @@ def any_azimuth(appearance: Appearance, belief: Belief, visited: Sequence[View])
     if visited and (visited[-1].elevation is None or len(elevations) == 1):
         elevations = [visited[-1].elevation]
     step = 10 if len(elevations) == 1 else 15
-    lined_up = turn(peak(belief.log_prob[row].max(axis=0))[0], enrolled[0, 0]) if visited else 0
+    lined_up = (
+        turn(likeliest_azimuth(belief.prob[row].sum(axis=0)), enrolled[0, 0]) if visited else 0
+    )
     start = round(lined_up) % step
     return [view for e in elevations for view in _ring(start, step, None if e != e else e)]
 
 
-def choose(
-    views: Sequence[View],
-    scores: NDArray[np.float64],
-    visited: Sequence[View],
-    cost: MoveCost | None,
-) -> View:
+def choose(views: Sequence[View], scores: NDArray[np.float64], visited: Sequence[View]) -> View:
     """The best view that is new (Borotschnig et al. 2000, equation 8); the earliest wins ties."""
-    if cost and visited:
-        costs = np.array([cost(visited[-1], view) for view in views], dtype=np.float64)
-        if np.isnan(costs).any():
-            raise OptionError(
-                "move_cost gave NaN or None. It must give a number for any two views."
-            )
-        scores = scores - costs
     new = unvisited(views, visited) & (scores > -np.inf)
     allowed = np.flatnonzero(new) if new.any() else np.arange(len(views))
     return views[allowed[scores[allowed].argmax()]]

@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from nextview.appearance.face import Face, owners_of
 from nextview.appearance.features import CUSTOM, DEFAULT, FeatureFunction, features_for
 from nextview.appearance.gallery import Gallery
-from nextview.errors import ModelError, choices
+from nextview.appearance.gaussians import ViewGaussians
+from nextview.appearance.presets import Preset, preset_for
+from nextview.appearance.seam import Appearance
+from nextview.errors import ModelError, OptionError, choices
 from nextview.imaging.read import read_background
 from nextview.imaging.types import Cutout, ImageLike
 from nextview.inference.prior import Prior
@@ -27,11 +30,19 @@ if TYPE_CHECKING:
     from nextview.sources.subject import Subject
 
 
+class Fitted(Appearance, Protocol):
+    """An appearance that a model can edit and save."""
+
+    def edited(self, faces: Sequence[Face], work: Work) -> Fitted: ...
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]: ...
+
+
 class Model:
     """Made by `enroll` or `load`. An edit that fails leaves it as it was."""
 
     def __init__(
-        self, appearance: Gallery, meshes: Mapping[str, Blobs], runs: Sequence[Face] = ()
+        self, appearance: Fitted, meshes: Mapping[str, Blobs], runs: Sequence[Face] = ()
     ) -> None:
         self.appearance, self._meshes, self._runs = appearance, meshes, runs
         self._uniform: tuple[Sequence[Face], Prior] | None = None
@@ -47,6 +58,21 @@ class Model:
     @property
     def labels(self) -> list[str]:
         return owners_of(self.faces)[0]
+
+    @property
+    def preset(self) -> Preset | None:
+        """The paper that it follows, if any."""
+        return self.appearance.preset if isinstance(self.appearance, ViewGaussians) else None
+
+    @property
+    def gallery(self) -> Gallery:
+        """The product's own appearance, for what the papers' eigenspace cannot do."""
+        if not isinstance(self.appearance, Gallery):
+            raise ModelError(
+                "This model follows a paper exactly, and the papers have no calibration. "
+                "Enroll again without a preset."
+            )
+        return self.appearance
 
     @property
     def uniform_prior(self) -> Prior:
@@ -96,14 +122,16 @@ class Model:
 
         The runs replace earlier ones, and are kept with the model.
         """
+        gallery = self.gallery
         runs = take_in_runs(_subjects(sources), self, read_background(background), Work(progress))
-        self.appearance, outcome = refit(self.appearance, runs)
+        self.appearance, outcome = refit(gallery, runs)
         self._runs = runs
         return outcome
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. If that fails, a file that was there stays whole."""
-        settings = {"features": self.appearance.features.name}
+        preset = self.preset
+        settings = {"preset": vars(preset)} if preset else {"features": self.gallery.features.name}
         contents = self.faces, self._runs, self._meshes, settings, *self.appearance.stored()
         store.write(Path(path).expanduser(), store.Contents(*contents))
 
@@ -122,7 +150,9 @@ class Model:
         kept = [face for face in self.faces if face.label not in dropped]
         appearance = self.appearance.edited([*kept, *faces], work)
         runs = [run for run in self._runs if run.label not in dropped]
-        self.appearance, self._runs = kept_calibrated(appearance, self.appearance, runs), runs
+        if isinstance(appearance, Gallery):
+            appearance = kept_calibrated(appearance, self.gallery, runs)
+        self.appearance, self._runs = appearance, runs
         self._meshes = {k: mesh for k, mesh in self._meshes.items() if k not in dropped} | dict(
             meshes
         )
@@ -133,6 +163,9 @@ def enroll(
     *,
     background: ImageLike | None = None,
     features: str | FeatureFunction = DEFAULT,
+    preset: str | None = None,
+    dimensions: int | None = None,
+    covariance: str | None = None,
     full_turn: bool = False,
     elevations: Sequence[float] | None = None,
     faces: str | int | None = None,
@@ -144,16 +177,27 @@ def enroll(
 
     `background` is a photo of the empty rig. `full_turn` spreads photos that have no angle in
     their names over one turn. `elevations`, `faces`, `units` and `up` concern meshes.
+    `preset` follows a paper exactly, with its `dimensions` and `covariance` (docs/papers.md).
     """
+    paper = preset_for(preset, dimensions, covariance)
+    if paper and features != DEFAULT:
+        raise OptionError(f"preset={preset!r} has its own features. Leave features= out.")
     chosen, work = features_for(features), Work(progress)
     subjects = _subjects(sources, full_turn, elevations=elevations, faces=faces, units=units, up=up)
     seen, meshes = take_in(subjects, read_background(background), work)
-    return Model(Gallery.fit(seen, chosen, work), meshes)
+    return Model(
+        ViewGaussians.fit(seen, paper, work) if paper else Gallery.fit(seen, chosen, work), meshes
+    )
 
 
 def load(path: str | os.PathLike[str], *, features: FeatureFunction | None = None) -> Model:
     """Open a saved model. A file holds no code, so pass your own `features` function again."""
     contents = store.read(Path(path).expanduser())
+    if preset := contents.settings.get("preset"):
+        if features is not None:
+            raise ModelError(f"{path}: this model has a paper's features. Leave features= out.")
+        papers = ViewGaussians.restore(contents.faces, Preset(**preset), contents.arrays)
+        return Model(papers, contents.meshes)
     name = contents.settings["features"]
     if name == CUSTOM and features is None:
         raise ModelError(

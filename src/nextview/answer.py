@@ -1,0 +1,77 @@
+"""From a run's belief to what a `Result` says."""
+
+from __future__ import annotations
+
+import math
+
+from nextview.geometry.angles import turn
+from nextview.inference.decision import Status, Verdict
+from nextview.inference.pose import Pose, likeliest_azimuth, summarize
+from nextview.inference.run import Run
+from nextview.result import Candidate, Result
+
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 5, 50
+
+
+def pose_of(run: Run, last: Result | None) -> Pose:
+    """The leading face's azimuth as of the latest view, so after the errors of all moves so far."""
+    if not run.frames:
+        return Pose(0.0, 180.0, (0.0,))
+    belief, setup = run.belief, run.setup
+    row = belief.ranking[0][0]
+    index = int(belief.faces[row])
+    face = setup.appearance.faces[index]
+    same = last and (last.best_guess, last.face) == (face.label, face.name)
+    noise = math.hypot(least_pose_noise(run), setup.motion_noise.after(run.blind_moves).azimuth)
+    near = last.azimuth if last and same else None
+    return summarize(belief.prob[row].sum(axis=0), setup.appearance.symmetry(index), noise, near)
+
+
+def least_pose_noise(run: Run) -> float:
+    """The σ of the rig's errors that are too small for the belief's cells to hold."""
+    setup = run.setup
+    finest = setup.appearance.lattice.step / 4
+    return math.hypot(
+        min(setup.motion_noise.azimuth, finest), min(setup.view_noise.azimuth, finest)
+    )
+
+
+def result_of(run: Run, verdict: Verdict, pose: Pose, stranger: float) -> Result:
+    status, reason = verdict
+    candidates = _candidates(run, pose, stranger)
+    best = candidates[0]
+    if status is Status.AMBIGUOUS and run.frames and _have_other_faces(run, candidates):
+        reason += " Turning the part over onto another face may help."
+    return Result(
+        status=status,
+        label=best.label if status is Status.IDENTIFIED else None,
+        best_guess=best.label,
+        probability=best.probability,
+        face=best.face,
+        azimuth=pose.azimuth,
+        yaw=-float(turn(0.0, pose.azimuth)) + 0.0,
+        azimuth_interval=(pose.azimuth - pose.half_width, pose.azimuth + pose.half_width),
+        equivalent_azimuths=pose.equivalents,
+        candidates=candidates,
+        views=len(run.views),
+        frame=run.qualities[-1],
+        reason=reason,
+    )
+
+
+def _candidates(run: Run, pose: Pose, stranger: float) -> tuple[Candidate, ...]:
+    belief, faces = run.belief, run.setup.appearance.faces
+    candidates: list[Candidate] = []
+    for row, mass in belief.ranking[:_MOST_CANDIDATES]:
+        if len(candidates) >= _FEWEST_CANDIDATES and mass < run.setup.risk / 2:
+            break
+        face = faces[belief.faces[row]]
+        azimuth = likeliest_azimuth(belief.prob[row].sum(axis=0)) if candidates else pose.azimuth
+        candidates.append(Candidate(face.label, mass * (1 - stranger), face.name, azimuth))
+    return tuple(candidates)
+
+
+def _have_other_faces(run: Run, candidates: tuple[Candidate, ...]) -> bool:
+    rivals = {each.label for each in candidates if each.probability > run.setup.risk}
+    faces = run.setup.appearance.faces
+    return len(rivals) > 1 and any(face.prior < 1 and face.label in rivals for face in faces)
