@@ -22,11 +22,11 @@ from nextview.cli.options import (
     numbers,
     option,
 )
+from nextview.cli.review import Sheet, say_enrolled, sheet_target
 from nextview.cli.terminal import counted
 
 if TYPE_CHECKING:
     from nextview.appearance.face import Face
-    from nextview.model import Model
 
 
 def _for_meshes(text: str, metavar: str) -> Any:
@@ -67,16 +67,18 @@ def enroll(
         str | None, option("Follow a paper: borotschnig2000 or deinzer2001.", metavar="NAME")
     ] = None,
     dimensions: Annotated[int | None, option("Of a preset's eigenspace.", metavar="K")] = None,
+    sheet: Sheet = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Build a model from photos, videos or meshes."""
     check_model_target(output)
+    sheet = sheet_target(sheet, output)
     options = reading.keywords() | given(features=features, preset=preset, dimensions=dimensions)
     with working_on(scheduler):
         model = nextview.enroll(anchored(sources, scheduler), **options)
     model.save(output)
-    _say_enrolled(model, model.labels, output, as_json)
+    say_enrolled(model, model.labels, output, sheet, as_json)
 
 
 def add(
@@ -84,16 +86,18 @@ def add(
     sources: SourcePaths,
     reading: SourceOptions,
     replace: Annotated[bool, option("Replace objects of the same label.", "--replace")] = False,
+    sheet: Sheet = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Enroll more objects into a model. The earlier photos are not needed."""
     edited = nextview.load(model)
     check_model_target(model)
+    sheet = sheet_target(sheet, model)
     with working_on(scheduler):
         labels = edited.add(anchored(sources, scheduler), replace=replace, **reading.keywords())
     edited.save(model)
-    _say_enrolled(edited, labels, model, as_json)
+    say_enrolled(edited, labels, model, sheet, as_json)
 
 
 def remove(
@@ -162,7 +166,3 @@ def check_model_target(path: Path) -> None:
 def anchored(sources: list[str], scheduler: str | None) -> list[str]:
     """A cluster's workers do not start in this folder."""
     return [str(Path(each).absolute()) if scheduler and each else each for each in sources]
-
-
-def _say_enrolled(model: "Model", labels: list[str], path: Path, as_json: bool) -> None:
-    terminal.say(f"Enrolled {counted(len(labels), 'object')} in {path}.")

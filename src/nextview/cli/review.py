@@ -1,0 +1,50 @@
+"""How `enroll` and `add` end: a contact sheet, and the names of suspect photos."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from nextview.cli import terminal
+from nextview.cli.options import option
+from nextview.cli.pictures import picture_target, save_picture
+from nextview.cli.terminal import counted
+from nextview.errors import OptionError
+
+if TYPE_CHECKING:
+    from nextview.model import Model
+
+Sheet = Annotated[
+    Path | None, option("The contact sheet. Default: beside the model.", metavar="PNG")
+]
+
+_MOST_NAMED = 30
+
+
+def sheet_target(named: Path | None, model: Path) -> Path:
+    sheet = picture_target(named, model.expanduser().with_name(f"{model.stem}.sheet.png"))
+    if sheet.resolve() == model.resolve():
+        raise OptionError(f"{sheet}: is named for both the model and the sheet. Give two names.")
+    return sheet
+
+
+def say_enrolled(model: "Model", labels: list[str], path: Path, sheet: Path, as_json: bool) -> None:
+    from nextview.plots.contact_sheet import draw_contact_sheet
+    from nextview.review import review
+
+    new = set(labels)
+    faces, suspects = [face for face in model.faces if face.label in new], review(model, new)
+    views = sum(len(face.views) for face in faces)
+    if not as_json:
+        everything = f", which now has {len(model.labels):,}" * (len(new) < len(model.labels))
+        enrolled = f"{counted(len(labels), 'object')} ({counted(views, 'view')})"
+        terminal.say(f"Enrolled {enrolled} in {path}{everything}.")
+    save_picture(draw_contact_sheet(faces, suspects), sheet)
+    if as_json:
+        facts = {"model": str(path), "enrolled": labels, "views": views, "labels": model.labels}
+        terminal.say_json({**facts, "sheet": str(sheet), "suspects": list(map(asdict, suspects))})
+        return
+    terminal.say(f"Check the cut-outs in {sheet}.")
+    for suspect in suspects[:_MOST_NAMED]:
+        terminal.warn(suspect.message)
+    if len(suspects) > _MOST_NAMED:
+        terminal.warn(f"{len(suspects) - _MOST_NAMED:,} more suspects, which --json lists.")

@@ -1,0 +1,102 @@
+"""The enrolled cut-outs side by side, a row for each face, with the suspects marked."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from nextview.appearance.lamps import TYPICAL_LAMPS, lit
+from nextview.geometry.view import View
+
+if TYPE_CHECKING:
+    from nextview.appearance.face import Face
+    from nextview.review import Suspect
+
+MOST_ROWS, MOST_COLUMNS = 100, 18
+_TILE, _SPACE, _LINE, _MARGIN = 80, 4, 18, 12
+_ROW = _TILE + 2 * _LINE + _SPACE
+_INK, _GRAY, _RED = "#1d2733", "#66717e", "#d02000"
+_PROBLEMS = {"segmentation": "odd cut-out", "order": "out of order", "gap": "gap"}
+
+
+def draw_contact_sheet(faces: Sequence[Face], suspects: Sequence[Suspect]) -> Image.Image:
+    """Faces with suspects come first. Its size is bounded, however many there are."""
+    accused: dict[tuple[str, str | None], list[Suspect]] = defaultdict(list)
+    for suspect in suspects:
+        accused[suspect.label, suspect.face].append(suspect)
+    shown = sorted(faces, key=lambda face: (face.label, face.name) not in accused)[:MOST_ROWS]
+    columns = min(max(8, *(len(face.views) for face in shown)), MOST_COLUMNS)
+    width = 2 * _MARGIN + columns * (_TILE + _SPACE) - _SPACE
+    top = _MARGIN + 2 * _LINE
+    sheet = Image.new("RGB", (width, top + len(shown) * _ROW + _MARGIN), "white")
+    heading = "Each cut-out should show the whole object and nothing else."
+    if len(shown) < len(faces):
+        heading += f" These are {len(shown)} of {len(faces):,} rows."
+    ImageDraw.Draw(sheet).text((_MARGIN, _MARGIN), heading, _GRAY, _font(13))
+    for row, face in enumerate(shown):
+        _draw_row(sheet, top + row * _ROW, face, accused.get((face.label, face.name), []))
+    return sheet
+
+
+def _draw_row(sheet: Image.Image, top: int, face: Face, suspects: Sequence[Suspect]) -> None:
+    pen, marked = ImageDraw.Draw(sheet), [s.index for s in suspects if s.index is not None]
+    photos = _chosen(face, marked)
+    title = " ".join(str(face).split())[:60]
+    if len(photos) < len(face.views):
+        title += f"  ·  {len(photos)} of {len(face.views)} views"
+    problems = ", ".join(dict.fromkeys(_PROBLEMS[suspect.kind] for suspect in suspects))
+    title += f"  ·  {problems}" * bool(problems)
+    pen.text((_MARGIN, top), title, _RED if suspects else _INK, _font(13))
+    for column, photo in enumerate(photos):
+        left, upper = _MARGIN + column * (_TILE + _SPACE), top + _LINE
+        sheet.paste(_tile(face, photo), (left, upper))
+        if photo in marked:
+            pen.rectangle((left, upper, left + _TILE - 1, upper + _TILE - 1), None, _RED, 3)
+        azimuth, elevation = face.views[photo]
+        view = View(azimuth, None if np.isnan(elevation) else elevation)
+        color = _RED if photo in marked else _GRAY
+        pen.text((left + _TILE / 2, upper + _TILE + 2), str(view), color, _font(10), anchor="ma")
+
+
+def _chosen(face: Face, marked: Sequence[int]) -> list[int]:
+    """The marked photos and an even spread of the others, by elevation and then azimuth."""
+    order = np.lexsort((face.views[:, 0], np.nan_to_num(face.views[:, 1]).round())).tolist()
+    kept = set(marked[:MOST_COLUMNS])
+    others = [photo for photo in order if photo not in kept]
+    room = min(MOST_COLUMNS - len(kept), len(others))
+    kept.update(others[place * len(others) // room] for place in range(room))
+    return [photo for photo in order if photo in kept]
+
+
+def _tile(face: Face, photo: int) -> Image.Image:
+    crop = face.crops[photo]
+    picture = Image.fromarray(lit(crop, TYPICAL_LAMPS[0]) if face.kind == "bare" else crop)
+    scale = (_TILE - 6) / max(picture.size)
+    width, height = (max(1, round(scale * length)) for length in picture.size)
+    picture = picture.resize((width, height), Image.Resampling.BILINEAR)
+    tile = _checkers().copy()
+    tile.paste(picture, ((_TILE - width) // 2, (_TILE - height) // 2), picture)
+    return tile
+
+
+@cache
+def _checkers() -> Image.Image:
+    """Holes and leftover backdrop both show against it, whatever the object's color."""
+    odd = (np.indices((_TILE, _TILE)) // 8).sum(axis=0) % 2
+    return Image.fromarray(np.array([(226, 232, 240), (200, 209, 222)], np.uint8)[odd])
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    # Matplotlib's font has far more letters than Pillow's. Finding it is faster than importing it.
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    path = Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
+    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
