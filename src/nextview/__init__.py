@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from nextview.inference.belief import Belief
     from nextview.model import Model, enroll, load
     from nextview.recognizer import Recognizer
+    from nextview.report import Report, analyze
     from nextview.result import Candidate, FrameQuality, Result, Status
     from nextview.rigs.rig import Rig
     from nextview.sources.subject import Photo
@@ -23,10 +24,12 @@ __all__ = [
     "NextviewError",
     "Photo",
     "Recognizer",
+    "Report",
     "Result",
     "Rig",
     "Status",
     "View",
+    "analyze",
     "enroll",
     "evaluate",
     "load",
@@ -39,6 +42,7 @@ _HOMES = {
     "inference.belief": ("Belief",),
     "model": ("Model", "enroll", "load"),
     "recognizer": ("Recognizer",),
+    "report": ("Report", "analyze"),
     "result": ("Candidate", "FrameQuality", "Result", "Status"),
     "rigs.rig": ("Rig",),
     "sources.subject": ("Photo",),

@@ -1,0 +1,150 @@
+"""Which faces can be mistaken for which, and how they must be turned for that."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.appearance.matching import trust
+from nextview.geometry.angles import turn as turn_between
+from nextview.report.survey import AZIMUTHS, STEP, Survey, leads_between
+from nextview.workers import Work
+
+MOST_PAIRS = 20_000
+"""Shared equally among the faces, each of which is compared with its nearest."""
+MOST_CLOSER_LOOKS = 80_000
+"""Each warps a photo or two, which is most of the work."""
+_PROBES = 12
+_MOST_TURNS, _TURNS_APART = 8, 25.0
+_SURE = 2.0
+"""A lead that would give this many times the needed nats is enough, whatever is discounted."""
+_COARSE_SLACK = 0.15
+"""What half a step of misalignment can add to a lead."""
+
+
+class Confusion(NamedTuple):
+    first: int
+    second: int
+    turn: float
+    """From an azimuth of the first face to the matching one of the second."""
+    evidence: NDArray[np.float64]
+    """(rows, columns) of nats, over the first's views."""
+
+
+class Rivals(NamedTuple):
+    """Everything that one face can be mistaken for: each rival face at each likely turn."""
+
+    faces: NDArray[np.intp]
+    odds: NDArray[np.float64]
+    """(rivals,): before any view, against the face itself."""
+    evidence: NDArray[np.float64]
+    """(rivals, rows, columns), over the face's own views."""
+
+
+class _Suspect(NamedTuple):
+    first: int
+    second: int
+    turns: list[float]
+    distance: float
+    closer_looks: int
+
+
+def find_confusions(survey: Survey, work: Work) -> tuple[list[Confusion], int]:
+    """The confusions, and how many pairs were left unexamined."""
+    faces = range(len(survey.gallery.faces))
+    found = list(work(_neighbors, [(survey, face) for face in faces], "Finding look-alikes"))
+    quota = max(3, MOST_PAIRS // len(faces))
+    near, far = (
+        {(min(a, b), max(a, b)) for a in faces for b in found[a][part]}
+        for part in (slice(quota), slice(quota, None))
+    )
+    aligned = work(_aligned, [(survey, *pair) for pair in sorted(near)], "Aligning")
+    suspects = [each for each in aligned if each.turns]
+    chosen = _affordable(suspects)
+    examined = work(_examined, [(survey, each) for each in chosen], "Comparing photos")
+    confusions = [confusion for some in examined for confusion in some]
+    return confusions, len(far - near) + len(suspects) - len(chosen)
+
+
+def rivals_by_face(survey: Survey, confusions: Sequence[Confusion]) -> dict[int, Rivals]:
+    gallery = survey.gallery
+    listed: dict[int, list[tuple[int, float, NDArray[np.float64]]]] = defaultdict(list)
+    for first, second, turn, evidence in confusions:
+        for own, rival, start in ((first, second, 0.0), (second, first, turn)):
+            # A face that repeats could be taken for its rival at each of the repeats.
+            copies = gallery.symmetry(own) or 12
+            odds = gallery.faces[rival].prior / gallery.faces[own].prior / copies
+            for angle in start + np.arange(copies) * 360 / copies:
+                listed[own].append((rival, odds, np.roll(evidence, round(angle / STEP), axis=1)))
+    return {
+        face: Rivals(*(np.array(column) for column in zip(*rows, strict=True)))
+        for face, rows in listed.items()
+    }
+
+
+def _limit(survey: Survey) -> float:
+    return _SURE * survey.needed / survey.gallery.calibration.sharpness
+
+
+def _neighbors(survey: Survey, face: int) -> list[int]:
+    """The faces of other objects that come near this one at some view, nearest first."""
+    gallery = survey.gallery
+    points = gallery.embeddings[face].points
+    probes = points[
+        np.unique(np.linspace(0, len(points) - 1, _PROBES * len(survey.nodes), dtype=int))
+    ]
+    listed = {other for point in probes for other in gallery.shortlist(point)}
+    limit, distances = _limit(survey) + _COARSE_SLACK, {}
+    for other in sorted(listed):
+        if gallery.owners[other] != gallery.owners[face]:
+            leads = leads_between(survey.sighting(face), survey.sighting(other))
+            if leads.min() < limit:
+                distances[other] = leads.min(axis=2).mean()
+    return sorted(distances, key=distances.__getitem__)
+
+
+def _aligned(survey: Survey, first: int, second: int) -> _Suspect:
+    """The turns of the second face at which some view may fail to tell it from the first."""
+    gallery, lattice = survey.gallery, survey.gallery.lattice
+    around = survey.sighting_at(second, survey.nodes_at(lattice.azimuths))
+    matching = (survey.nodes[0, :, None] + np.arange(lattice.columns)) % lattice.columns
+    leads = leads_between(survey.sighting(first), around)
+    by_turn = leads[:, np.arange(len(AZIMUTHS))[:, None], matching].reshape(-1, lattice.columns)
+    distance = by_turn.mean(axis=0)
+
+    repeats = math.lcm(gallery.symmetry(first), gallery.symmetry(second))
+    open_ = by_turn.min(axis=0) < _limit(survey)
+    columns: list[int] = []
+    while open_.any() and len(columns) < _MOST_TURNS:
+        columns.append(int(np.where(open_, distance, np.inf).argmin()))
+        # Turns that a symmetry makes equal are one turn; for a round face, all are.
+        apart = turn_between(0, repeats * (lattice.azimuths - lattice.azimuths[columns[-1]]))
+        open_ &= np.abs(apart) > _TURNS_APART * repeats
+    looks = np.count_nonzero(trust(by_turn[:, columns]) < 1)
+    return _Suspect(first, second, lattice.azimuths[columns].tolist(), float(distance.min()), looks)
+
+
+def _affordable(suspects: Sequence[_Suspect]) -> list[_Suspect]:
+    """Every face's nearest rival comes before any face's second."""
+    seen: Counter[int] = Counter()
+    ranked = []
+    for suspect in sorted(suspects, key=lambda each: each.distance):
+        ranked.append((min(seen[suspect.first], seen[suspect.second]), suspect))
+        seen.update(suspect[:2])
+    chosen, left = [], MOST_CLOSER_LOOKS
+    for _, suspect in sorted(ranked, key=lambda each: each[0]):
+        if suspect.closer_looks <= left:
+            left -= suspect.closer_looks
+            chosen.append(suspect)
+    return sorted(chosen)
+
+
+def _examined(survey: Survey, suspect: _Suspect) -> list[Confusion]:
+    first, second = suspect[:2]
+    found = (Confusion(first, second, t, survey.evidence(first, second, t)) for t in suspect.turns)
+    return [each for each in found if each.evidence.min() < survey.needed]

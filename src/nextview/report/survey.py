@@ -1,0 +1,84 @@
+"""The grid of views on which a model is examined, and the recognizer's forecasts on it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.appearance.gallery import Gallery
+from nextview.appearance.matching import Sighting, expected_leads
+from nextview.geometry.view import View
+
+STEP = 10.0
+AZIMUTHS = np.arange(0, 360, STEP)
+_MOST_ROWS = 5
+_NOISE = 1.0
+"""Nats. Two sets of photos of one object differ by this much, so less must not add up."""
+
+
+class Survey:
+    """Arrays over its views are (rows, columns): an elevation in each row, `AZIMUTHS` across."""
+
+    def __init__(self, gallery: Gallery, risk: float, elevations: Sequence[float] | None) -> None:
+        self.gallery, self.risk = gallery, risk
+        self.needed = math.log((1 - risk) / risk)
+        """The nats that rule out one rival."""
+        self.elevations = _enrolled(gallery) if elevations is None else sorted({*elevations})
+        self._heights = np.nan_to_num(np.array(self.elevations, np.float64))[:, None]
+        self.nodes = self.nodes_at(AZIMUTHS)
+        self.sighting = lru_cache(maxsize=2048 // len(self.elevations))(self._sighting)
+
+    def nodes_at(self, azimuths: NDArray[np.float64]) -> NDArray[np.intp]:
+        return self.gallery.lattice.nearest(azimuths, self._heights)
+
+    def view(self, index: int) -> View:
+        """`index` counts row by row."""
+        row, column = divmod(int(index), len(AZIMUTHS))
+        return View(AZIMUTHS[column], self.elevations[row])
+
+    def paired_nodes(self, turn: float) -> NDArray[np.intp]:
+        """(views, 2): each view of one face, and the matching view of another that is turned."""
+        own = self.nodes.ravel()
+        return np.column_stack([own, self.gallery.lattice.turned(own, turn)])
+
+    def evidence(self, first: int, second: int, turn: float) -> NDArray[np.float64]:
+        """The nats by which each view tells two faces apart, the closer look included."""
+        nodes, closely = self.paired_nodes(turn), ~np.eye(2, dtype=bool)
+        forth = self.gallery.separations([first, second], nodes, closely)
+        back = self.gallery.separations([second, first], nodes[:, ::-1], closely)
+        nats = ((forth + back)[:, 0, 1] / 2).reshape(self.nodes.shape)
+        # A single photo stands in for the frame; its flaws do not reach the views beside it.
+        steady = np.median([np.roll(nats, by, axis=1) for by in (-1, 0, 1)], axis=0)
+        return np.where(steady < _NOISE, 0, steady)
+
+    def _sighting(self, face: int) -> Sighting:
+        return self.sighting_at(face, self.nodes)
+
+    def sighting_at(self, face: int, nodes: NDArray[np.intp]) -> Sighting:
+        """Shaped like `nodes`."""
+        parts = self.gallery.sighting([face], nodes.reshape(-1, 1))
+        return Sighting(*(part.reshape(*nodes.shape, *part.shape[2:]) for part in parts))
+
+
+def leads_between(own: Sighting, rival: Sighting) -> NDArray[np.float32]:
+    """(rows, own columns, rival columns). A fixed camera's height is known, so rows never mix."""
+    both = Sighting(*(np.concatenate(parts, axis=1) for parts in zip(own, rival, strict=True)))
+    columns = own.variance.shape[1]
+    return expected_leads(both)[:, :columns, columns:]
+
+
+def _enrolled(gallery: Gallery) -> Sequence[float | None]:
+    """The elevations of the photos, or a few across their range if there are many."""
+    heights = np.concatenate([face.views[:, 1] for face in gallery.faces])
+    known = np.unique(heights[~np.isnan(heights)].round(1))
+    if not known.size:
+        return [None]
+    if len(known) > _MOST_ROWS:
+        count = min(_MOST_ROWS, 1 + int(np.ptp(known) // STEP))
+        spread = np.linspace(known[0], known[-1], count) if count > 1 else [np.median(known)]
+        known = np.unique([known[np.abs(known - height).argmin()] for height in spread])
+    return known.tolist()
