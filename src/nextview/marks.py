@@ -84,10 +84,11 @@ class Marker:
 
     def settled(self, rgba: Rgba, aspect: Aspect, slack: float) -> Aspect:
         """The pose of the photo that fits `rgba` best, within `slack` degrees of `aspect`."""
-        face, frame = self._faces[aspect.face], self._inspector.patch(rgba)
+        face, small = self._faces[aspect.face], marked(rgba, [], 64)
         gaps = view_distance(aspect.azimuth, aspect.elevation, *face.views.T)
         near = np.argsort(gaps)[: np.clip((gaps <= slack).sum(), 1, _MOST_PHOTOS_TRIED)].tolist()
-        best = min(near, key=lambda p: self._inspector.differences(frame, aspect.face, p).sum())
+        # Compared in proportion: stretching and warping would hide just the turn that is sought.
+        best = min(near, key=lambda p: cv2.norm(small, thumbnail(face, p, len(small)), cv2.NORM_L1))
         return Aspect(aspect.face, *face.views[best].tolist())
 
     def _unexplained(self, frame: Patch, aspect: Aspect) -> NDArray[np.uint8]:
@@ -148,4 +149,4 @@ def _cutout_from_patch(rgba: Rgba, side: int) -> NDArray[np.float64]:
     rows, columns = np.nonzero(patch[..., 3] == 255)
     places = np.column_stack([4 * columns, 4 * rows, np.ones(len(rows))])
     sources = patch[rows, columns, :2] * (np.array([width - 1, height - 1]) / 255)
-    return np.linalg.lstsq(places, sources)[0]
+    return np.asarray(np.linalg.lstsq(places, sources)[0], np.float64)

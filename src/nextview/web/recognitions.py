@@ -35,7 +35,7 @@ def _effort(start: View, end: View) -> float:
     return 1e3 if tiny else 1e-5 * degrees
 
 
-_BY_HAND = {
+_BY_HAND: dict[str, Any] = {
     "motion_noise": 10.0,
     "reachable": [View(azimuth) for azimuth in range(0, 360, 10)],
     "move_cost": _effort,
@@ -75,7 +75,9 @@ class Recognition:
                 )
             result = self._recognizer.observe(image, at, mask=mask)
             if self._options.explain:
-                where = {name: self._settings.get(name) for name in ("background", "roi")}
+                where: dict[str, Any] = {
+                    name: self._settings.get(name) for name in ("background", "roi")
+                }
                 if cutout := cut_out(image, mask=mask, roll=at.roll, **where):
                     self._shots.append(Shot(result.views, at, cutout))
             self.answer = self._answers[upload] = self._answer(result, at)
@@ -152,7 +154,7 @@ class Recognitions:
 
 
 def check_pixels(data: bytes, most: int) -> None:
-    """Refuse a small file that would unpack into a huge picture. The reader reports other faults."""
+    """Refuse a small file that unpacks into a huge picture. The reader reports other faults."""
     with suppress(OSError, ValueError, SyntaxError, RuntimeError, Image.DecompressionBombError):
         header = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP"))
         if math.prod(header.size) > most:

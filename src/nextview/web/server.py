@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import cv2
 import uvicorn
 from threadpoolctl import threadpool_limits
 
@@ -69,5 +70,7 @@ def _listen(host: str, port: int) -> socket.socket:
 def _warm_up(model: Model) -> None:
     """Load or compile the kernels, so that the first client does not wait for them."""
     recognizer = Recognizer(model)
-    recognizer.observe(thumbnail(model.faces[0], 0, 256), View(0))
-    recognizer.next_view()
+    frame = cv2.cvtColor(thumbnail(model.faces[0], 0, 256), cv2.COLOR_RGBA2mRGBA)[..., :3]
+    for azimuth in (0, 90):
+        recognizer.observe(frame, View(azimuth))
+        recognizer.next_view()

@@ -33,7 +33,7 @@ async function submit(image) {
     throw error;
   }
   const { result, done } = answer;
-  if (done) show.verdict(result);
+  if (done) show.verdict(result, from);
   else show.progress(answer, from);
   if (result.views !== before?.views) await show.addView(result, from, image);
   if (result.frame !== "empty") await show.candidates(result, from);
@@ -95,13 +95,18 @@ async function act(action) {
   document.body.classList.toggle("busy", (busy = false));
 }
 
+function offer(files) {
+  if (busy) show.error("That photo came before the last was answered. Add it again.");
+  else act(() => addPhoto(files));
+}
+
 $("#go").onclick = () => act(nextAction()[1]);
 $("#restart").onclick = () => act(restart);
 $("#choose").onclick = () => $("#file").click();
 $("#file").onchange = ({ target }) => {
   const files = [...target.files];
   target.value = ""; // Or else choosing the same file again would do nothing.
-  act(() => addPhoto(files));
+  offer(files);
 };
 $("#sign-in").onsubmit = (event) => {
   event.preventDefault();
@@ -127,7 +132,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   addEventListener(type, (event) => {
     event.preventDefault();
     document.body.classList.toggle("dragging", type === "dragover" && !virtual);
-    if (type === "drop") act(() => addPhoto([...event.dataTransfer.files]));
+    if (type === "drop") offer([...event.dataTransfer.files]);
   });
 }
 

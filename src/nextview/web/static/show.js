@@ -24,7 +24,7 @@ function fill(selector, text) {
 }
 
 function copyOf(template) {
-  return $(template).content.firstElementChild.cloneNode(true);
+  return document.importNode($(template).content.firstElementChild, true);
 }
 
 function list(selector, items) {
@@ -94,12 +94,12 @@ export function progress({ result, turn, next_view: view }, from) {
   }
 }
 
-export function verdict(result) {
+export function verdict(result, from) {
   const { status, frame } = result;
   const after = `after ${counted(result.views, "view")}`;
   if (status === "identified") {
     const face = result.face ? `, resting as ${result.face}` : "";
-    const detail = `${percent(result.probability)} sure${face}. ${pose(result)}`;
+    const detail = `${percent(result.probability)} sure${face}. ${pose(result, from)}`;
     step(status, `Identified ${after}`, result.label, detail, { frame });
   } else if (status === "unknown") {
     step(status, `Unknown ${after}`, "Not an enrolled part", result.reason);
@@ -108,11 +108,13 @@ export function verdict(result) {
   }
 }
 
-function pose({ yaw, equivalent_azimuths: equivalents }) {
+// As it stands now: where it started is known only as well as the hand turned it.
+function pose({ azimuth, equivalent_azimuths: equivalents }, from) {
   if (equivalents.length === 0) return "It looks the same from every side.";
-  const way = yaw > 0 ? "counter-clockwise" : "clockwise";
-  const repeats = equivalents.length > 1 ? `, or in ${equivalents.length - 1} more like it` : "";
-  return `It started about ${Math.round(Math.abs(yaw))}° ${way} from its enrolled pose${repeats}.`;
+  const seen = Math.round(azimuth + from.azimuth) % 360;
+  const turned = seen > 180 ? `${360 - seen}° counter-clockwise` : `${seen}° clockwise`;
+  const repeats = equivalents.length > 1 ? ` It looks alike in ${equivalents.length} poses.` : "";
+  return `It now stands about ${turned} from its enrolled pose.${repeats}`;
 }
 
 // Each is shown from the side that the camera saw last.
