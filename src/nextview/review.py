@@ -27,10 +27,12 @@ _Fault = tuple[Kind, str]
 _LARGEST_STEP = 37.0
 """Photos farther apart than this say little about each other."""
 _SAME_RING = 4.0
-_MISPLACED, _ALIEN, _FITS, _SWAPPED = 2.4, 2.2, 1.6, 1.9
+_MISPLACED, _ALIEN, _FITS = 2.4, 2.2, 1.6
 """Ratios of squared distances, just above those that clean turns of real objects reach."""
+_SWAPPED = (20, 30), (1.6, 1.9)
+"""The like ratio for a swap, at two steps in degrees."""
 _RESIZED, _RESIZED_PER_DEGREE = 1.25, 0.018
-_HARMLESS_GAP = 30.0
+_HARMLESS_GAP, _HARMLESS_SWAP = 30.0, 7.0
 _PATCH_NOISE = 3.0
 _CHECK_CUTOUT = "Check it on the contact sheet; retake it, mask it or remove it."
 
@@ -141,11 +143,11 @@ def _unlikeness(model: Model, index: int) -> tuple[NDArray[np.float32], NDArray[
     """(photos, photos): squared distances, with a floor for noise. Also each one's first copy."""
     if isinstance(model.appearance, Gallery):
         manifold = model.appearance.manifolds[index]
-        points, floors = manifold.points.transpose(1, 0, 2), 0.1 * manifold.noise
+        points, floors = manifold.points.transpose(1, 0, 2), 0.3 * manifold.noise
     else:
         patches = [normalize(crop, extent_of(crop), 16) for crop in model.faces[index].crops]
         points = np.array(patches, np.float32).reshape(1, len(patches), -1) / 255
-        floors = np.array([_PATCH_NOISE], np.float32)
+        floors = np.array([_PATCH_NOISE])
     gram = points @ points.transpose(0, 2, 1)
     lengths = np.einsum("cpp->cp", gram)
     squared = (lengths[:, :, None] + lengths[:, None] - 2 * gram).clip(0)
@@ -169,8 +171,8 @@ def _odd(
     nearest, farthest = own.min(axis=1), own.max(axis=1)
     # (photos, places): how badly each photo would fit between the neighbors of each other one.
     misfit = np.where(judged, unlike[:, ring.beside].max(axis=2), np.inf)
-    far = view_distance(*face.views.T[..., None], *face.views.T) > 1.5 * ring.step[:, None]
-    better = np.where(far, nearest[:, None] / misfit, 0)
+    apart = view_distance(*face.views.T[..., None], *face.views.T)
+    better = np.where(apart > 1.5 * ring.step[:, None], nearest[:, None] / misfit, 0)
     usual = np.maximum(np.median(own[judged].mean(axis=1)), unlike[tuple(ring.beside.T)])
     odd = judged & ((better.max(axis=1) > _MISPLACED) | (nearest > _ALIEN * usual))
     for photo in np.flatnonzero(odd).tolist():
@@ -181,11 +183,12 @@ def _odd(
         else:
             yield photo, ("segmentation", f"looks unlike the photos beside it. {_CHECK_CUTOUT}")
 
-    gain = farthest[:, None] / misfit
+    gain = np.where(apart > _HARMLESS_SWAP, farthest[:, None] / misfit, 0)
     mutual = np.where(np.minimum(gain, gain.T) > 1.05, np.sqrt(gain * gain.T), 0)
     # An odd photo makes its neighbors fit badly too, through no fault of theirs.
     excused = odd[ring.beside].any(axis=1)
-    for pair in sorted(np.argwhere(np.triu(mutual > _SWAPPED)).tolist(), key=lambda p: -mutual[*p]):
+    pairs = np.argwhere(np.triu(mutual > np.interp(ring.step, *_SWAPPED))).tolist()
+    for pair in sorted(pairs, key=lambda pair: -mutual[*pair]):
         if not excused[pair].any():
             excused[pair] = excused[ring.beside[pair]] = True
             for photo, other in (pair, pair[::-1]):

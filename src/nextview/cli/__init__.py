@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from nextview.cli import demo, edit, identify, measure, rig, serve, terminal
+from nextview.cli import demo, edit, identify, measure, report, rig, serve, terminal
 from nextview.cli.options import with_groups
 from nextview.errors import NextviewError
 
@@ -75,5 +75,5 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
 _register("First", demo.demo)
 _register("Models", edit.enroll, edit.add, edit.remove, edit.info)
 _register("Recognizing", identify.identify, rig.run, serve.serve)
-_register("Measuring", measure.evaluate, measure.calibrate)
+_register("Measuring", measure.evaluate, measure.calibrate, report.report)
 _register("Rigs", rig.capture, rig.check_rig)

@@ -67,14 +67,19 @@ def enroll(
         str | None, option("Follow a paper: borotschnig2000 or deinzer2001.", metavar="NAME")
     ] = None,
     dimensions: Annotated[int | None, option("Of a preset's eigenspace.", metavar="K")] = None,
+    covariance: Annotated[
+        str | None, option("Of a preset's Gaussians: isotropic or full.", metavar="KIND")
+    ] = None,
     sheet: Sheet = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Build a model from photos, videos or meshes."""
     check_model_target(output)
-    sheet = sheet_target(sheet, output)
-    options = reading.keywords() | given(features=features, preset=preset, dimensions=dimensions)
+    sheet = sheet_target(sheet, output, sources)
+    options = reading.keywords() | given(
+        features=features, preset=preset, dimensions=dimensions, covariance=covariance
+    )
     with working_on(scheduler):
         model = nextview.enroll(anchored(sources, scheduler), **options)
     model.save(output)
@@ -93,7 +98,7 @@ def add(
     """Enroll more objects into a model. The earlier photos are not needed."""
     edited = nextview.load(model)
     check_model_target(model)
-    sheet = sheet_target(sheet, model)
+    sheet = sheet_target(sheet, model, sources)
     with working_on(scheduler):
         labels = edited.add(anchored(sources, scheduler), replace=replace, **reading.keywords())
     edited.save(model)

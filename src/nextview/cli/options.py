@@ -99,6 +99,10 @@ def _tuning(text: str, metavar: str) -> Any:
     return option(text, panel="Recognizer", metavar=metavar)
 
 
+def _paper(text: str, metavar: str) -> Any:
+    return option(text, panel="Recognizer, for the preset borotschnig2000", metavar=metavar)
+
+
 @dataclass(frozen=True)
 class RecognizerOptions:
     risk: Annotated[
@@ -129,6 +133,9 @@ class RecognizerOptions:
     background: Annotated[Path | None, _tuning("A photo of the empty rig.", "PHOTO")] = None
     roi: Annotated[str | None, _tuning("The part of the frame to look in.", "L,T,R,B")] = None
     seed: Annotated[int | None, _tuning("For random choices. Default: 0.", "N")] = None
+    stop_entropy: Annotated[float | None, _paper("Stop below this entropy.", "NATS")] = None
+    stop_score: Annotated[float | None, _paper("Stop when no move scores more.", "NATS")] = None
+    hypotheses: Annotated[int | None, _paper("How many the planner weighs.", "N")] = None
 
     def keywords(self) -> dict[str, Any]:
         """For `Recognizer`."""

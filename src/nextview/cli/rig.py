@@ -15,7 +15,6 @@ from nextview.cli.options import AsJson, ModelPath, RecognizerOptions, given, op
 from nextview.errors import OptionError, RigError
 
 if TYPE_CHECKING:
-    from nextview.model import Model
     from nextview.recognizer import Recognizer
     from nextview.result import Result
     from nextview.rigs.record import RecordingRig
@@ -142,7 +141,7 @@ def run(
         if record is None:
             raise OptionError("--label names what is recorded. Add --record, or leave it out.")
     loaded, options = nextview.load(model), tuning.keywords()
-    if hardware.grbl is None and not _knows_motion_noise(loaded):
+    if not (hardware.grbl or loaded.preset or loaded.gallery.calibration.motion_noise):
         options.setdefault("motion_noise", (_HAND_NOISE, 0.3))
     recognizer = nextview.Recognizer(loaded, **options)
     first_view = options.get("reachable", [nextview.View(0)])[0]
@@ -228,11 +227,6 @@ def _keep(recording: "RecordingRig", truth: str | None, labels: list[str]) -> No
     terminal.note(f"Recorded {recording.finish(label)} as {label}.")
     if label not in labels:
         terminal.warn(f"{label} is not enrolled, so evaluate will count it as a stranger.")
-
-
-def _knows_motion_noise(model: "Model") -> bool:
-    calibration = getattr(model.appearance, "calibration", None)
-    return bool(calibration and calibration.motion_noise)
 
 
 def _wait_for(instruction: str) -> None:

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import nextview
+from tests.command_line import facts, photograph, run
+
+distributed = pytest.importorskip("distributed")
+
+
+def tasks_done(cluster):
+    return sum(
+        sum(prefix.state_counts.values()) for prefix in cluster.scheduler.task_prefixes.values()
+    )
+
+
+def test_a_cluster_gives_the_same_results(tmp_path, monkeypatch):
+    for seed in range(4):
+        photograph(tmp_path / ("photos" if seed else "more") / f"part{seed}", seed)
+        photograph(tmp_path / "test" / f"part{seed}", seed, range(10, 360, 60))
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        monkeypatch.chdir(tmp_path)  # After the workers have started somewhere else.
+        there = "--scheduler", cluster.scheduler_address
+        evaluations = []
+        for model, where in (("here.nextview", ()), ("there.nextview", there)):
+            for command in (
+                ("enroll", "photos", "-o", model),
+                ("add", model, "more"),
+                ("evaluate", "here.nextview", "test", "--episodes", 4),
+            ):
+                before = tasks_done(cluster)
+                answer = facts(*command, *where)
+                assert (tasks_done(cluster) > before) == bool(where)
+            evaluations.append(answer)
+        refused = run(
+            "enroll", "test/part0", "-o", "a.nextview", "--background", "gone", *there, status=2
+        )
+    assert "gone" in refused.stderr
+    assert evaluations[0] == evaluations[1]
+    local, remote = (
+        nextview.load(f"{name}.nextview").appearance.stored() for name in ("here", "there")
+    )
+    np.testing.assert_equal(remote, local)
