@@ -29,6 +29,9 @@ STRONGEST = 9.0
 _HARMLESS, _HARMLESS_PER_DEGREE, _LEVELS_PER_NAT = 12.0, 1.0, 3.5
 _FAIR_DEGREES = 4.0
 _MAP_SIDE = 32
+_BORDER = 3
+_GROSS = 0.02
+_MARK_CELLS, _ELSEWHERE = 50, 1.5
 _BLURS = (0.8, 1.3, 2.0, 3.0)
 _AROUND = np.ones((3, 3), np.uint8)
 
@@ -44,6 +47,15 @@ class Witnesses(NamedTuple):
     def at(cls, face: int, stencil: Stencil, node: int) -> Witnesses:
         gaps = tuple(round(gap) for gap in stencil.gap[node, :2].tolist() if gap <= LARGEST_GAP)
         return cls(face, tuple(stencil.photos[node, : len(gaps)].tolist()), gaps)
+
+
+class Leftover(NamedTuple):
+    """What a photo cannot explain in a frame."""
+
+    levels: align.Patch
+    """The largest difference in each cell of a coarse map."""
+    gross: bool
+    """Whether the outlines differ too much for the two to have been laid over each other."""
 
 
 class Patch:
@@ -94,34 +106,32 @@ class Inspector:
 
     def differences(self, frame: Patch, face: int, photo: int) -> align.Patch:
         """For each pixel of the frame, the gray levels that the photo cannot explain."""
+        return _differences(frame, self._warped(frame, face, photo))
+
+    def leftover(self, frame: Patch, face: int, photo: int) -> Leftover:
+        warped, cell = self._warped(frame, face, photo), self.side // _MAP_SIDE
+        worst = cv2.dilate(_differences(frame, warped), np.ones((cell + 2,) * 2, np.uint8))
+        # A mask that loses something nearly black changes little in the picture.
+        visible = cv2.cvtColor(cv2.absdiff(frame.pixels, warped.pixels), cv2.COLOR_RGBA2GRAY) > 40
+        unshared = cv2.erode(cv2.absdiff(frame.solid, warped.solid) * visible, _AROUND)
+        gross = cv2.sumElems(unshared)[0] > _GROSS * cv2.sumElems(frame.solid)[0]
+        return Leftover(np.array(worst[cell // 2 :: cell, cell // 2 :: cell]), gross)
+
+    def _warped(self, frame: Patch, face: int, photo: int) -> Patch:
         known = self.photo(face, photo)
         if self._faces[face].kind == "bare":
             known = Patch(lit_like(known.pixels, frame.pixels))
         pixels = align.relit(align.aligned(known.pixels, known.guide, frame.guide), frame.pixels)
         if frame.sharpness < known.sharpness - 0.25:
             pixels = _as_blurred_as(pixels, frame.sharpness)
-        warped = Patch(pixels)
-        extra = align.outside(frame.pixels, *warped.envelope)
-        either = cv2.max(extra, align.outside(pixels, *frame.envelope))
-        # Masks gain and lose slivers, so beyond either outline only thick differences count.
-        inside = cv2.min(either, cv2.min(frame.solid, warped.solid))
-        counted = cv2.max(inside, cv2.erode(either, _AROUND) // 2)
-        return np.asarray(cv2.convertScaleAbs(cv2.blur(counted, (3, 3)), alpha=frame.gain))
-
-    def leftover(self, frame: Patch, face: int, photo: int) -> align.Patch:
-        """The largest differences in each cell of a coarse map."""
-        cell = self.side // _MAP_SIDE
-        worst = cv2.dilate(self.differences(frame, face, photo), np.ones((cell + 2,) * 2, np.uint8))
-        return np.array(worst[cell // 2 :: cell, cell // 2 :: cell])
+        return Patch(pixels)
 
     def _photo(self, face: int, photo: int) -> Patch:
         return self.patch(self._faces[face].crops[photo])
 
-    def _leftover_between_photos(
-        self, shown: tuple[int, int], face: int, photo: int
-    ) -> align.Patch:
+    def _leftover_between_photos(self, shown: tuple[int, int], face: int, photo: int) -> Leftover:
         if shown == (face, photo):
-            return np.zeros((_MAP_SIDE, _MAP_SIDE), np.uint8)
+            return Leftover(np.zeros((_MAP_SIDE, _MAP_SIDE), np.uint8), False)
         return self.leftover(self.shown(*shown), face, photo)
 
     def shown(self, face: int, photo: int) -> Patch:
@@ -137,21 +147,34 @@ class Inspector:
 
 
 def penalties(
-    witnesses: Sequence[Witnesses], leftovers: Sequence[Sequence[align.Patch]]
+    witnesses: Sequence[Witnesses], leftovers: Sequence[Sequence[Leftover]]
 ) -> NDArray[np.float64]:
     """The nats against each hypothesis, from the leftovers of each of its photos."""
-    charged = np.array([cv2.min(maps[0], maps[-1]) for maps in leftovers], np.int16)
-    excused = np.array([cv2.max(maps[0], maps[-1]) for maps in leftovers])
+    charged = np.array([cv2.min(each[0].levels, each[-1].levels) for each in leftovers], np.int16)
+    excused = np.array([cv2.max(each[0].levels, each[-1].levels) for each in leftovers])
     nearest, farthest = np.array([(each.gaps[0], each.gaps[-1]) for each in witnesses]).T
     excess = np.zeros(len(witnesses))
     for gap in set(nearest.tolist()):
         # A rival whose photos merely stand nearer to the frame would explain everything better.
         fair = excused[farthest >= gap - _FAIR_DEGREES].min(axis=0)
-        excess[nearest == gap] = (charged[nearest == gap] - cv2.dilate(fair, _AROUND)).max(
-            axis=(1, 2)
-        )
+        over = (charged[nearest == gap] - cv2.dilate(fair, _AROUND)).reshape(-1, _MAP_SIDE**2)
+        # A mark is small. What spreads wider comes from a bad mask or a failed warp.
+        elsewhere = np.partition(over, -_MARK_CELLS, axis=1)[:, -_MARK_CELLS].clip(0)
+        excess[nearest == gap] = over.max(axis=1) - _ELSEWHERE * elsewhere
+    excess[[each[0].gross or each[-1].gross for each in leftovers]] = 0
     harmless = _HARMLESS + _HARMLESS_PER_DEGREE * nearest
     return np.clip((excess - harmless) / _LEVELS_PER_NAT, 0, STRONGEST)
+
+
+def _differences(frame: Patch, warped: Patch) -> align.Patch:
+    extra = align.outside(frame.pixels, *warped.envelope)
+    either = cv2.max(extra, align.outside(warped.pixels, *frame.envelope))
+    # Masks gain and lose slivers, so beyond either outline only thick differences count.
+    inside = cv2.min(either, cv2.min(frame.solid, warped.solid))
+    counted = cv2.max(inside, cv2.erode(either, _AROUND) // 2)
+    # A limb that reaches out of the patch is cut at another place in each.
+    cv2.rectangle(counted, (0, 0), (len(counted) - 1,) * 2, (0,), 2 * _BORDER + 1)
+    return np.asarray(cv2.convertScaleAbs(cv2.blur(counted, (3, 3)), alpha=frame.gain))
 
 
 def _as_blurred_as(pixels: align.Patch, wanted: float) -> align.Patch:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nextview.appearance import detail
 from nextview.appearance.match import Match
-from nextview.appearance.matching import expected_leads, trust
+from nextview.appearance.matching import ALIKE
 from nextview.appearance.seam import Evidence, FrameQuality, Sights
 from nextview.appearance.size import placement
 from nextview.imaging.types import Cutout
@@ -46,7 +46,7 @@ class FrameEvidence:
         self.rest = self.novelty * max(-self._depth, float(unscored))
 
         self._examined: list[tuple[detail.Witnesses, NDArray[np.intp]]] = []
-        self._leftovers: dict[tuple[int, int], NDArray[np.uint8]] = {}
+        self._leftovers: dict[tuple[int, int], detail.Leftover] = {}
         self._penalties: dict[int, NDArray[np.float32]] = {}
 
     def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
@@ -64,7 +64,7 @@ class FrameEvidence:
         faces = sights.face.tolist()
         poses = zip(faces, sights.azimuth, sights.elevation, strict=True)
         nodes = np.array([self._settled(*pose, slack) for pose in poses])
-        alike = trust(expected_leads(self._gallery.sighting(faces, nodes[None]))[0]) < 1
+        alike = self._gallery.leads(faces, nodes[None])[1][0] < ALIKE
         count = len(self._examined)
         for index in np.flatnonzero(alike.sum(axis=1) > 1):
             self._examine(faces[index], int(nodes[index]))
@@ -114,7 +114,7 @@ class FrameEvidence:
     def _settled(self, face: int, azimuth: float, elevation: float, slack: float) -> int:
         """The node near a pose that this frame fits best."""
         nodes = self._gallery.lattice.around(azimuth, elevation, slack)
-        return int(nodes[self.match.scores(face)[nodes].argmax()])
+        return int(nodes[self.match.lifted(face)[nodes].argmax()])
 
     def _examine(self, face: int, node: int) -> None:
         gallery = self._gallery

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,18 @@ from nextview.appearance.evidence import FrameEvidence
 from nextview.appearance.face import Face, owners_of, spans
 from nextview.appearance.features import Features
 from nextview.appearance.fitting import Embedding, embed, fit, lattice_for
+from nextview.appearance.kinship import Kinship
 from nextview.appearance.manifold import Manifold
-from nextview.appearance.matching import Shortlister, Sighting, expected_leads, trust
+from nextview.appearance.matching import ALIKE, Shortlister, Sighting, expected_leads, trust
 from nextview.appearance.seam import Evidence, Sights
+from nextview.geometry.angles import turn
 from nextview.imaging.types import Cutout
 from nextview.workers import Work
 
 _GROWTH = 1.5
 """The eigenspace serves until there are this many times the faces that it was fitted to."""
 _CAUTION = 0.6
+_SAME_SIDE = 12.0
 _SIZE_NATS = 1.5
 
 
@@ -129,6 +133,10 @@ class Gallery:
         return Shortlister(self.manifolds, len(self.calibration.noise))
 
     @cached_property
+    def kinship(self) -> Kinship:
+        return Kinship(self.faces, self.manifolds)
+
+    @cached_property
     def inspector(self) -> detail.Inspector:
         return detail.Inspector(self.faces)
 
@@ -152,6 +160,22 @@ class Gallery:
             variance[:, column, : len(manifold.noise)] = manifold.variance[nodes[:, column]]
         return Sighting(means, variance)
 
+    def leads(
+        self, faces: Sequence[int], nodes: NDArray[np.intp]
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """(views, truth, rival): the expected leads, and the part of them that is believed."""
+        leads = expected_leads(self.sighting(faces, nodes))
+        believed = leads * trust(leads)
+        least, azimuths = leads.min(axis=0).tolist(), self.lattice.nodes[0][nodes[0]].tolist()
+        for own, rival in permutations(range(len(faces)), 2):
+            bond = self.kinship.bond(faces[own], faces[rival], least[own][rival])
+            if bond and abs(turn(azimuths[own] + bond.turn, azimuths[rival])) < _SAME_SIDE:
+                photos = self.manifolds[faces[own]].stencil.photos[nodes[:, own], 0]
+                believed[:, own, rival] = np.minimum(
+                    believed[:, own, rival], bond.most_leads[photos]
+                )
+        return leads, np.minimum(believed, believed.swapaxes(1, 2))
+
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         faces, nodes = sights.face.tolist(), self.lattice.nearest(sights.azimuth, sights.elevation)
         nats = self.separations(faces, nodes, self.owners[faces, None] != self.owners[faces])
@@ -167,10 +191,11 @@ class Gallery:
 
         The closer look is forecast for the pairs marked in `closely`, where they look alike.
         """
-        leads = expected_leads(self.sighting(faces, nodes))
-        trusted = np.where(np.equal.outer(faces, faces) & ~closely, 1, trust(leads))
-        nats = (_CAUTION * self.calibration.sharpness * leads * trusted).astype(np.float64)
-        for view, own, rival in np.argwhere(np.triu(closely & (trusted < 1), 1)).tolist():
+        leads, believed = self.leads(faces, nodes)
+        # Only other faces are raised to the leader's level; poses of one face keep their scores.
+        counted = np.where(np.equal.outer(faces, faces) & ~closely, leads, believed)
+        nats = (_CAUTION * self.calibration.sharpness * counted).astype(np.float64)
+        for view, own, rival in np.argwhere(np.triu(closely & (believed < ALIKE), 1)).tolist():
             pair = [(faces[i], int(nodes[view, i])) for i in (own, rival)]
             found = self._detail_separation(*pair)
             nats[view, own, rival] += found

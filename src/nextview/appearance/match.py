@@ -13,6 +13,8 @@ from nextview.appearance.matching import expected_leads, rival_level, trust
 if TYPE_CHECKING:
     from nextview.appearance.gallery import Gallery
 
+_OWN_HANDICAP = 0.1
+
 
 class Match:
     """Scores the shortlist at once, and any other face when it is asked for."""
@@ -22,6 +24,9 @@ class Match:
     ) -> None:
         self._gallery, self.point = gallery, point
         self._scores: dict[int, NDArray[np.float32]] = {}
+        self._lifted: dict[int, NDArray[np.float32]] = {}
+        self._lifts: dict[int, float] = {}
+        self._kin: dict[int, tuple[float, float]] = {}
         self.faces = gallery.shortlist(point) if faces is None else faces
         scores = np.array([self.scores(face) for face in self.faces])
         self.nodes, self.tops = scores.argmax(axis=1), scores.max(axis=1)
@@ -29,11 +34,10 @@ class Match:
         self.face, self.node = self.faces[first], int(self.nodes[first])
         self.best = float(self.tops[first])
 
-        leads = expected_leads(gallery.sighting(self.faces, self.nodes[None]))[0, first]
-        lifts = (1 - trust(leads)) * (self.best - self.tops)
-        self._lifts = dict(zip(self.faces, lifts, strict=True))
-        self.lifted_best = self.tops + lifts
+        leads = self._weigh(self.faces, self.nodes, self.tops)
+        self.lifted_best = self.tops + [self._lifts[face] for face in self.faces]
         rivals = gallery.owners[self.faces] != gallery.owners[self.face]
+        rivals &= [face not in self._kin for face in self.faces]
         self.rival_level = rival_level(self.tops[rivals], leads[rivals])
 
     def scores(self, face: int) -> NDArray[np.float32]:
@@ -42,14 +46,40 @@ class Match:
         return self._scores[face]
 
     def lifted(self, face: int) -> NDArray[np.float32]:
-        """The scores, with a look-alike of the leader raised to its level."""
+        """The scores, with a look-alike of the leader raised towards its level."""
+        if face not in self._lifted:
+            self._lifted[face] = self._lift(face)
+        return self._lifted[face]
+
+    def _lift(self, face: int) -> NDArray[np.float32]:
         scores = self.scores(face)
         if face not in self._lifts:
-            nodes = np.array([[self.node, scores.argmax()]])
-            lead = expected_leads(self._gallery.sighting([self.face, face], nodes))[0, 0, 1]
-            self._lifts[face] = (1 - trust(lead)) * (self.best - scores.max())
-        return scores + self._lifts[face]
+            self._weigh([face], scores.argmax(keepdims=True), scores.max(keepdims=True))
+        if face not in self._kin:
+            return scores + np.float32(self._lifts[face])
+        # Kin borrow the leader's scores, or the accidents of their photos would add up to a verdict.
+        lattice, (turn, behind) = self._gallery.lattice, self._kin[face]
+        borrowed = lattice.rolled(self.scores(self.face).reshape(lattice.shape), -turn).ravel()
+        return np.maximum(borrowed - np.float32(behind), scores - np.float32(_OWN_HANDICAP))
 
     def misfit(self, face: int, node: int) -> float:
         """The log of the squared distance over the variance. One bad channel raises it."""
         return math.log(self._gallery.manifolds[face].misfit(self.point, node).mean() + 0.1)
+
+    def _weigh(
+        self, rivals: list[int], nodes: NDArray[np.intp], tops: NDArray[np.float32]
+    ) -> NDArray[np.float32]:
+        """Settle each rival's lift, and give the leader's expected leads over them."""
+        gallery = self._gallery
+        photo = gallery.manifolds[self.face].stencil.photos[self.node, 0]
+        sighting = gallery.sighting([self.face, *rivals], np.array([[self.node, *nodes]]))
+        leads = expected_leads(sighting)[0, 0, 1:]
+        behind = self.best - tops
+        for rival, lead, gap, counted in zip(
+            rivals, leads.tolist(), behind.tolist(), (behind * trust(leads)).tolist(), strict=True
+        ):
+            if bond := gallery.kinship.bond(self.face, rival, lead):
+                counted = min(counted, float(bond.most_leads[photo]))
+                self._kin[rival] = bond.turn, counted
+            self._lifts[rival] = gap - counted
+        return leads

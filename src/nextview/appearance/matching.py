@@ -15,7 +15,8 @@ from nextview.appearance.manifold import FLAT, Manifold
 _COARSE_DIMENSIONS = 16
 _FEWEST, _MOST, _NEAR = 10, 128, 1.5
 _TYPICAL_MISFIT = 0.7
-_ALIKE, _UNLIKE = 0.15, 0.45
+_SAME, ALIKE = 0.15, 0.45
+"""Expected leads up to which none is believed, and from which all is."""
 _FULL_LEAD = 0.5
 
 
@@ -51,6 +52,11 @@ class Shortlister:
         return best[: _FEWEST + 2 * near].tolist()
 
 
+def lead_of(squared_distance: np.ndarray, variance: np.ndarray) -> NDArray[np.float32]:
+    """In one channel, the lead of a typical frame's true mean over a mean this far from it."""
+    return np.log1p(squared_distance / ((_TYPICAL_MISFIT + FLAT) * variance))
+
+
 def expected_leads(sighting: Sighting) -> NDArray[np.float32]:
     """(..., truth, rival): the lead in score that a frame of one hypothesis has over another."""
     means = np.moveaxis(sighting.means, -2, -3)
@@ -59,7 +65,7 @@ def expected_leads(sighting: Sighting) -> NDArray[np.float32]:
     apart = np.maximum(lengths[..., :, None] + lengths[..., None, :] - 2 * gram, 0)
     variance = sighting.variance.swapaxes(-1, -2)
     shared = (variance[..., :, None] + variance[..., None, :]) / 2
-    leads = np.log1p(apart / ((_TYPICAL_MISFIT + FLAT) * shared))
+    leads = lead_of(apart, shared)
     return leads.sum(axis=-3) / np.isfinite(shared).sum(axis=-3, dtype=np.float32)
 
 
@@ -68,7 +74,7 @@ def trust(expected_lead: NDArray[np.float32]) -> NDArray[np.float32]:
 
     Between look-alikes it comes from the accidents of their photos, which every frame repeats.
     """
-    return np.clip((expected_lead - _ALIKE) / (_UNLIKE - _ALIKE), 0, 1)
+    return np.clip((expected_lead - _SAME) / (ALIKE - _SAME), 0, 1)
 
 
 def rival_level(scores: NDArray[np.float32], expected_lead: NDArray[np.float32]) -> float:

@@ -92,6 +92,10 @@ class Lattice:
             low = np.minimum(row.astype(np.intp), self.rows - 2)
             share = (row - low).astype(values.dtype)[:, None]
             values = values[..., low, :] * (1 - share) + values[..., low + 1, :] * share
+        return self.rolled(values, azimuth)
+
+    def rolled(self, values: np.ndarray, azimuth: float) -> np.ndarray:
+        """Values over (..., column), each replaced by the one `azimuth` degrees further on."""
         whole, part = divmod(float(wrap(azimuth)) / self.step, 1)
         columns = np.arange(int(whole), int(whole) + self.columns + 1)
         turned = values.take(columns, axis=-1, mode="wrap")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # A filled rectangle reaches 1.73 standard deviations from its center; limbs reach farther.
-_REACH = 2.3
+REACH = 2.3
 _MOST_STRETCH = 4.0
 
 
@@ -37,13 +37,15 @@ def extent_of(rgba: NDArray[np.uint8]) -> Extent:
     return Extent(moments["m10"] / mass, moments["m01"] / mass, width, height)
 
 
-def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.uint8]:
+def normalize(
+    rgba: NDArray[np.uint8], extent: Extent, side: int, reach: float = REACH
+) -> NDArray[np.uint8]:
     """A (side, side, 4) patch with premultiplied colors that the object fills on both axes.
 
     Stretching the axes separately lines up neighboring views of a long object.
     """
     least = max(extent.width, extent.height) / _MOST_STRETCH
-    step_x, step_y = (2 * _REACH * max(s, least) / side for s in (extent.width, extent.height))
+    step_x, step_y = (2 * reach * max(s, least) / side for s in (extent.width, extent.height))
     image = cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)
     # Sample finely enough not to alias, then average down.
     fine = min(4, max(1, math.ceil(max(step_x, step_y) / 1.5)))

@@ -152,7 +152,9 @@ def _hard_shadow(
     if rest_area < 0.25 * area or top + height < rest_top + rest_height / 2:
         return shadow
     if cv2.countNonZero(rest & ~same_hue) > 0.5 * rest_area:
-        return patched
+        # A shadow reaches down to the foot of what casts it. A gray lid on a colored body does not.
+        _, top, _, height = cv2.boundingRect(max(patches, key=cv2.contourArea))
+        return patched if top + height > rest_top + 0.6 * rest_height else shadow
     # The patch may be a face of a gray part. A shadow lies lower, and is ragged or juts out where a
     # face would round the outline off. Among flat faces it is also the darkest or brightest by far.
     if top <= rest_top:
