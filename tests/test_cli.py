@@ -42,6 +42,14 @@ def test_help_does_not_import_numpy():
     assert b"numpy" not in done.stderr
 
 
+def test_identify_imports_nothing_heavy_that_it_does_not_need():
+    command = [sys.executable, "-X", "importtime", "-m", "nextview", *IDENTIFY.split()]
+    done = subprocess.run(command, capture_output=True, check=False)
+    assert done.returncode in (0, 3) and b"numba" in done.stderr
+    for package in (b"scipy.linalg._", b"matplotlib", b"trimesh", b"joblib", b"fastapi"):
+        assert package not in done.stderr
+
+
 def test_version():
     assert run("--version").stdout.startswith("nextview 0.")
 

@@ -17,7 +17,7 @@ def turn(seed, label, step=15, **options):
 
 
 def spoiled(label, change):
-    photos = turn(len(label), label)
+    photos = turn(7, label)
     images = [photo.image.copy() for photo in photos]
     change(images)
     return [replace(photo, image=image) for photo, image in zip(photos, images, strict=True)]

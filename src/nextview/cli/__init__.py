@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from nextview.cli import demo, edit, identify, measure, report, rig, serve, terminal
+from nextview.cli import demo, edit, identify, measure, report, rig, serve, startup, terminal
 from nextview.cli.options import with_groups
 from nextview.errors import NextviewError
 
@@ -23,6 +23,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 
 def main() -> None:
+    startup.collect_garbage_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

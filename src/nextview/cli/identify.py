@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import nextview
-from nextview.cli import results, terminal
+from nextview.cli import results, startup, terminal
 from nextview.cli.options import AsJson, ModelPath, RecognizerOptions, option, parse_view
 from nextview.errors import OptionError
 
@@ -33,6 +33,7 @@ def identify(
     if masks:
         _check_one_each("--mask", len(masks), len(photos))
     views = [parse_view("--at", text) for text in places]
+    startup.load_numba_without_scipy()
     recognizer = nextview.Recognizer(nextview.load(model), **tuning.keywords())
     for number, (photo, view) in enumerate(zip(photos, views, strict=True)):
         result = recognizer.observe(photo, at=view, mask=masks[number] if masks else None)
