@@ -196,8 +196,8 @@ def test_uploads_are_bounded():
     assert refusal(upload(client, path, bytes(5001)))[0] == 413
     assert refusal(upload(client, path, iter([bytes(3000)] * 2)))[0] == 413
     assert "megapixels" in refusal(upload(client, path, png(np.zeros((101, 100), np.uint8))))[1]
-    statuses = [upload(client, path, EMPTY, azimuth).status_code for azimuth in range(65)]
-    assert statuses == [200] * 64 + [409]
+    statuses = [upload(client, path, EMPTY, azimuth).status_code for azimuth in [*range(9), 7]]
+    assert statuses == [200] * 8 + [409, 200]
 
 
 def test_stalled_uploads_neither_pile_up_nor_stay():

@@ -198,5 +198,5 @@ async def _explain(request: Request, error: Exception) -> Response:
             faults = ["Send the options with `Content-Type: application/json`."]
         return error_response(422, " ".join(faults))
     if isinstance(error, HTTPException):
-        return error_response(error.status_code, f"{error.detail}. See /openapi.json.")
+        return error_response(error.status_code, f"{error.detail.rstrip('.')}. See /openapi.json.")
     return error_response(500, "nextview failed; its log says why. Start a new recognition.")

@@ -6,9 +6,6 @@ from dataclasses import dataclass
 
 from nextview.errors import NextviewError
 
-MOST_VIEWS = 64
-"""In one recognition."""
-
 
 @dataclass(frozen=True)
 class Limits:

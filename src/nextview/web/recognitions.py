@@ -21,7 +21,7 @@ from nextview.model import Model
 from nextview.recognizer import Recognizer
 from nextview.result import FrameQuality, Result
 from nextview.rigs.rig import Rig
-from nextview.web.limits import MOST_VIEWS, Limits, Refusal
+from nextview.web.limits import Limits, Refusal
 from nextview.web.pictures import Shot, png
 from nextview.web.schemas import Answer, Options, Position, Turn
 
@@ -50,7 +50,8 @@ class Recognition:
         if options.reachable:
             asked["reachable"] = [position.view() for position in options.reachable]
         self._settings = settings = (_BY_HAND if options.by_hand else {}) | {**defaults, **asked}
-        self._recognizer, self._options = Recognizer(model, **settings), options
+        self._recognizer: Recognizer | None = Recognizer(model, **settings)
+        self.max_views, self._options = self._recognizer.max_views, options
         self._lock = threading.Lock()
         self._answers: dict[tuple[object, ...], Answer] = {}
         self._shots: list[Shot] = []
@@ -59,28 +60,24 @@ class Recognition:
         first = Position.of(settings.get("reachable", [View(0)])[0])
         self.answer = Answer(id=self.id, done=False, result=None, next_view=first, turn=None)
 
-    @property
-    def max_views(self) -> int:
-        return self._recognizer.max_views
-
     def observe(self, image: bytes, mask: bytes | None, at: View) -> Answer:
         """Count a frame once: the same bytes from the same view get the answer they got before."""
         upload = at, *(hashlib.sha256(data).digest() for data in (image, mask or b""))
         with self._lock:
             if upload in self._answers:
                 return self._answers[upload]
-            if len(self._answers) >= max(MOST_VIEWS, self.max_views):
-                raise Refusal(
-                    409, f"This recognition has had {len(self._answers)} views. Start a new one."
-                )
-            result = self._recognizer.observe(image, at, mask=mask)
+            if (recognizer := self._recognizer) is None:
+                raise Refusal(409, "This recognition has its verdict. Start a new one.")
+            result = recognizer.observe(image, at, mask=mask)
             if self._options.explain:
                 where: dict[str, Any] = {
                     name: self._settings.get(name) for name in ("background", "roi")
                 }
                 if cutout := cut_out(image, mask=mask, roll=at.roll, **where):
                     self._shots.append(Shot(result.views, at, cutout))
-            self.answer = self._answers[upload] = self._answer(result, at)
+            self.answer = self._answers[upload] = self._answer(recognizer, result, at)
+            if result.done:
+                self._recognizer = None  # Its beliefs take far more room than the answers.
             return self.answer
 
     def seen(self) -> tuple[Result, list[Shot]]:
@@ -97,12 +94,12 @@ class Recognition:
             self._rig.move(at)
             return png(self._rig.grab())
 
-    def _answer(self, result: Result, at: View) -> Answer:
+    def _answer(self, recognizer: Recognizer, result: Result, at: View) -> Answer:
         if result.done:
             return Answer(id=self.id, done=True, result=result, next_view=None, turn=None)
         # A person who forgot the part, or covered the lens, just takes the picture again.
         again = self._options.by_hand and result.frame is FrameQuality.EMPTY
-        view = at if again else self._recognizer.next_view()
+        view = at if again else recognizer.next_view()
         degrees = float(turn(at.azimuth, view.azimuth))
         move = Turn(
             degrees=round(abs(degrees), 3),

@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from nextview.geometry.view import View
 from nextview.result import Result
-from nextview.web.limits import MOST_VIEWS
 
 
 class Schema(BaseModel):
@@ -38,7 +37,7 @@ class Options(Schema):
 
     risk: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The accepted chance of a wrong label."""
-    max_views: Annotated[int, Field(ge=1, le=MOST_VIEWS)] | None = None
+    max_views: Annotated[int, Field(ge=1, le=64)] | None = None
     pose_tolerance: Annotated[float, Field(gt=0)] | None = None
     """Go on until the azimuth is known to this many degrees."""
     motion_noise: Annotated[float, Field(ge=0, lt=180)] | None = None
