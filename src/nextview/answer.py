@@ -22,18 +22,18 @@ def pose_of(run: Run, last: Result | None) -> Pose:
     index = int(belief.faces[row])
     face = setup.appearance.faces[index]
     same = last and (last.best_guess, last.face) == (face.label, face.name)
-    noise = math.hypot(least_pose_noise(run), setup.motion_noise.after(run.blind_moves).azimuth)
+    drift = setup.motion_noise.after(run.blind_moves).azimuth
+    noise = math.hypot(least_pose_noise(run, len(run.frames)), drift)
     near = last.azimuth if last and same else None
-    return summarize(belief.prob[row].sum(axis=0), setup.appearance.symmetry(index), noise, near)
+    return summarize(belief.azimuth_weights(row), setup.appearance.symmetry(index), noise, near)
 
 
-def least_pose_noise(run: Run) -> float:
-    """The σ of the rig's errors that are too small for the belief's cells to hold."""
+def least_pose_noise(run: Run, views: int) -> float:
+    """The σ, after some views, of the rig's errors that are too small for the belief's cells."""
     setup = run.setup
     finest = setup.appearance.lattice.step / 4
-    return math.hypot(
-        min(setup.motion_noise.azimuth, finest), min(setup.view_noise.azimuth, finest)
-    )
+    motion, view = (min(noise.azimuth, finest) for noise in (setup.motion_noise, setup.view_noise))
+    return math.hypot(motion, view / math.sqrt(views))
 
 
 def result_of(run: Run, verdict: Verdict, pose: Pose, stranger: float) -> Result:
@@ -66,7 +66,7 @@ def _candidates(run: Run, pose: Pose, stranger: float) -> tuple[Candidate, ...]:
         if len(candidates) >= _FEWEST_CANDIDATES and mass < run.setup.risk / 2:
             break
         face = faces[belief.faces[row]]
-        azimuth = likeliest_azimuth(belief.prob[row].sum(axis=0)) if candidates else pose.azimuth
+        azimuth = likeliest_azimuth(belief.azimuth_weights(row)) if candidates else pose.azimuth
         candidates.append(Candidate(face.label, mass * (1 - stranger), face.name, azimuth))
     return tuple(candidates)
 

@@ -133,7 +133,7 @@ class Recognizer:
             self._moves_left(),
             pose.half_width,
             self._ahead,
-            SIGMAS * least_pose_noise(run),
+            SIGMAS * least_pose_noise(run, self.max_views),
         )
         result = result_of(run, self._verdict(now), pose, self._stranger)
         self._last = result if run.frames else None

@@ -37,5 +37,4 @@ def preset_for(name: str | None, dimensions: int | None, covariance: str | None)
         )
     if covariance not in (None, "full", "isotropic"):
         raise OptionError(f'covariance is {covariance!r}. Give "full" or "isotropic".')
-    # As in Borotschnig et al. 2000: full in section 8.1 (3 dimensions), isotropic in 8.2.
-    return Preset(name, int(dimensions), covariance or ("full" if dimensions <= 3 else "isotropic"))
+    return Preset(name, int(dimensions), covariance or "isotropic")

@@ -86,6 +86,10 @@ class Belief:
             ((rows[o], min(p, 1.0)) for o, p in totals.items()), key=lambda each: -each[1]
         )
 
+    def azimuth_weights(self, row: int) -> NDArray[np.float64]:
+        """One listed face's, over even parts of a turn from 0. Particles give finer parts."""
+        return self.prob[row].sum(axis=0)
+
     def probabilities(self) -> dict[str, float]:
         """P(object) for the listed objects, if it is enrolled (Borotschnig et al. 2000, equation 2)."""
         return {self.labels[self.owners[row]]: mass for row, mass in self.ranking}

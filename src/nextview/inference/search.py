@@ -47,7 +47,7 @@ def any_azimuth(appearance: Appearance, belief: Belief, visited: Sequence[View])
         elevations = [visited[-1].elevation]
     step = 10 if len(elevations) == 1 else 15
     lined_up = (
-        turn(likeliest_azimuth(belief.prob[row].sum(axis=0)), enrolled[0, 0]) if visited else 0
+        turn(likeliest_azimuth(belief.azimuth_weights(row)), enrolled[0, 0]) if visited else 0
     )
     start = round(lined_up) % step
     return [view for e in elevations for view in _ring(start, step, None if e != e else e)]
