@@ -71,9 +71,9 @@ def test_a_gap_is_found_across_the_seam(model):
     assert "between 300° and 0°" in gap.message
 
 
-def test_a_preset_is_reviewed_from_its_crops():
-    photos = spoiled("swap", swap) + turn(0, "clean")
-    model = nextview.enroll(photos, preset="borotschnig2000")
+@pytest.mark.parametrize("preset", [None, "borotschnig2000"])
+def test_a_small_model_does_not_hide_its_own_faults(preset):
+    model = nextview.enroll(spoiled("swap", swap) + turn(0, "clean"), preset=preset)
     assert [(s.label, s.index) for s in review(model)] == [("swap", 3), ("swap", 18)]
 
 

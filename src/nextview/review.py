@@ -15,11 +15,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.appearance.descriptor import describe
 from nextview.appearance.face import Face
-from nextview.appearance.gallery import Gallery
 from nextview.geometry.angles import view_distance, wrap
-from nextview.imaging.normalize import extent_of, normalize
 from nextview.model import Model
+from nextview.workers import Work
 
 Kind = Literal["segmentation", "order", "gap"]
 _Fault = tuple[Kind, str]
@@ -27,13 +27,13 @@ _Fault = tuple[Kind, str]
 _LARGEST_STEP = 37.0
 """Photos farther apart than this say little about each other."""
 _SAME_RING = 4.0
-_MISPLACED, _ALIEN, _FITS = 2.4, 2.2, 1.6
+_MISPLACED, _ALIEN, _FITS = 2.4, 2.0, 1.6
 """Ratios of squared distances, just above those that clean turns of real objects reach."""
-_SWAPPED = (20, 30), (1.6, 1.9)
+_SWAPPED = (20, 30), (1.5, 1.75)
 """The like ratio for a swap, at two steps in degrees."""
 _RESIZED, _RESIZED_PER_DEGREE = 1.25, 0.018
 _HARMLESS_GAP, _HARMLESS_SWAP = 30.0, 7.0
-_PATCH_NOISE = 3.0
+_NOISE = 0.01
 _CHECK_CUTOUT = "Check it on the contact sheet; retake it, mask it or remove it."
 
 
@@ -50,25 +50,26 @@ class Suspect:
     """The cause and the fix."""
 
 
-def review(model: Model, labels: Collection[str] | None = None) -> list[Suspect]:
+def review(
+    model: Model, labels: Collection[str] | None = None, *, progress: bool = False
+) -> list[Suspect]:
     """The suspects among these objects, or all. Renders of meshes are beyond suspicion."""
     wanted = set(model.labels if labels is None else labels)
-    suspects: list[Suspect] = []
-    for index, face in enumerate(model.faces):
-        if face.kind != "photos" or face.label not in wanted:
-            continue
-        ring = _ring_of(face.views.tobytes())
-        faults: dict[int, _Fault] = {}
-        for photo, fault in chain(
-            _uncut(face), _resized(face, ring), _odd(face, ring, *_unlikeness(model, index))
-        ):
-            faults.setdefault(photo, fault)
-        for photo, (kind, cause) in sorted(faults.items()):
-            name = face.photo_names[photo]
-            suspects.append(Suspect(kind, face.label, face.name, name, photo, f"{name}: {cause}"))
-        suspects += [
-            Suspect("gap", face.label, face.name, None, None, f"{face}: {gap}") for gap in ring.gaps
-        ]
+    jobs = [(face,) for face in model.faces if face.kind == "photos" and face.label in wanted]
+    return list(chain.from_iterable(Work(progress)(_suspects_of, jobs, "Reviewing")))
+
+
+def _suspects_of(face: Face) -> list[Suspect]:
+    ring = _ring_of(face.views.tobytes())
+    faults: dict[int, _Fault] = {}
+    for photo, fault in chain(_uncut(face), _resized(face, ring), _odd(face, ring)):
+        faults.setdefault(photo, fault)
+    suspects = []
+    for photo, (kind, cause) in sorted(faults.items()):
+        name = face.photo_names[photo]
+        suspects.append(Suspect(kind, face.label, face.name, name, photo, f"{name}: {cause}"))
+    for gap in ring.gaps:
+        suspects.append(Suspect("gap", face.label, face.name, None, None, f"{face}: {gap}"))
     return suspects
 
 
@@ -139,26 +140,24 @@ def _resized(face: Face, ring: _Ring) -> Iterator[tuple[int, _Fault]]:
             yield photo, ("segmentation", cause)
 
 
-def _unlikeness(model: Model, index: int) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
-    """(photos, photos): squared distances, with a floor for noise. Also each one's first copy."""
-    if isinstance(model.appearance, Gallery):
-        manifold = model.appearance.manifolds[index]
-        points, floors = manifold.points.transpose(1, 0, 2), 0.3 * manifold.noise
-    else:
-        patches = [normalize(crop, extent_of(crop), 16) for crop in model.faces[index].crops]
-        points = np.array(patches, np.float32).reshape(1, len(patches), -1) / 255
-        floors = np.array([_PATCH_NOISE])
-    gram = points @ points.transpose(0, 2, 1)
-    lengths = np.einsum("cpp->cp", gram)
-    squared = (lengths[:, :, None] + lengths[:, None] - 2 * gram).clip(0)
+def _unlikeness(face: Face) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
+    """(photos, photos): squared distances, with a floor for noise. Also each one's first copy.
+
+    The model's own points will not do: its eigenspace is fitted to play down whatever sets a photo
+    apart from its neighbors, and with few objects it learns the very faults sought here.
+    """
+    channels = [np.array(each) for each in zip(*map(describe, face.crops), strict=True)]
+    logs = []
+    for vectors in channels:
+        gram = vectors @ vectors.T
+        logs.append(np.log(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram + _NOISE))
     first: dict[bytes, int] = {}
-    copies = [first.setdefault(points[:, p].tobytes(), p) for p in range(points.shape[1])]
-    return np.exp(np.log(squared + floors[:, None, None]).mean(axis=0)), np.array(copies)
+    copies = [first.setdefault(row.tobytes(), photo) for photo, row in enumerate(channels[1])]
+    return np.exp(np.mean(logs, axis=0)), np.array(copies)
 
 
-def _odd(
-    face: Face, ring: _Ring, unlike: NDArray[np.float32], copies: NDArray[np.intp]
-) -> Iterator[tuple[int, _Fault]]:
+def _odd(face: Face, ring: _Ring) -> Iterator[tuple[int, _Fault]]:
+    unlike, copies = _unlikeness(face)
     photos, judged = np.arange(len(unlike)), ring.judged
     repeated = np.flatnonzero(view_distance(*face.views.T, *face.views[copies].T) > 1)
     # Many equal pictures are the clean renders of a symmetric object.

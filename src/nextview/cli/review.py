@@ -35,7 +35,10 @@ def say_enrolled(model: "Model", labels: list[str], path: Path, sheet: Path, as_
     from nextview.review import review
 
     new = set(labels)
-    faces, suspects = [face for face in model.faces if face.label in new], review(model, new)
+    faces, suspects = (
+        [face for face in model.faces if face.label in new],
+        review(model, new, progress=True),
+    )
     views = sum(len(face.views) for face in faces)
     if not as_json:
         everything = f", which now has {len(model.labels):,}" * (len(new) < len(model.labels))
