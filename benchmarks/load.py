@@ -33,7 +33,7 @@ from nextview.rigs.virtual import VirtualRig, photographed
 PARTS, FIELD = demo_parts(), 120
 POSES = np.random.default_rng(0).uniform(0, 360, 48).tolist()
 CASES = list(zip(itertools.cycle(PARTS), POSES))
-ROUNDS = 5
+ROUNDS, RETRIES = 5, 500
 FLAT = 1.05
 """The most that memory may grow from the second quarter of the run to the last."""
 
@@ -111,6 +111,13 @@ def report_overhead(model, server, client, views):
     python, by_server = (1000 * np.median(times[1:]) / views for times in (direct, over_http))
     print(f"CPU per view: {python:.1f} ms in Python, {by_server:.1f} ms in the server")
     print(f"One client waits {1000 * np.median(client.view_seconds):.1f} ms for a view (median)")
+    path, image = f"/{client.call('POST', '')['id']}/views?azimuth=0", jpeg(*CASES[0])
+    client.call("POST", path, image)
+    began = sum(server.cpu_times()[:2])
+    for _ in range(RETRIES):
+        client.call("POST", path, image)
+    alone = 1000 * (sum(server.cpu_times()[:2]) - began) / RETRIES
+    print(f"CPU for a retried upload, which is HTTP alone: {alone:.1f} ms")
 
 
 def keep_asking(port, number, expected, until):

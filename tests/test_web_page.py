@@ -144,6 +144,7 @@ def test_dropped_photos_survive_a_bad_file_and_a_lost_answer(browser):
     with opened(browser) as page:
         drop(page, b"not a picture")
         expect(page.locator("#error")).to_contain_text("not an image")
+        expect(page.locator("#still")).to_be_hidden()
         drop(page, b"one", b"two")
         expect(page.locator("#error")).to_contain_text("one photo at a time")
 

@@ -55,7 +55,7 @@ async function addPhoto(files) {
   if (virtual || files.length === 0) return;
   if (files.length > 1) throw new Error("Add one photo at a time, each after the turn asked for.");
   if (answer?.done) await restart();
-  showPhoto(files[0]);
+  await showPhoto(files[0]);
   await submit(files[0]);
 }
 

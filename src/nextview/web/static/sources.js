@@ -32,10 +32,10 @@ export const camera = {
   },
 };
 
-export function showPhoto(photo) {
+export async function showPhoto(photo) {
   if (camera.live) return;
-  setPicture($("#still"), photo);
-  stage("#still", null);
+  await setPicture($("#still"), photo);
+  stage($("#still").naturalWidth ? "#still" : "#placeholder", null);
 }
 
 // Plays the turn that leads to the answer's next view, and gives the frame at its end.
