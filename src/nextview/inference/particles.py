@@ -78,7 +78,10 @@ class ParticleFilter:
         # A camera a little past the lowest or highest view sees that view: at the pole as well,
         # where the picture goes on tilting and does not swing round to the far azimuth.
         per_degree = (lattice.rows - 1) / (lattice.highest - lattice.lowest or np.inf)
-        rows = (belief.seen_elevations(belief.heights, view) - lattice.lowest) * per_degree
+        rows = (
+            np.nan_to_num(belief.seen_elevations(belief.heights, view) - lattice.lowest)
+            * per_degree
+        )
         per_level = (rows[-1] - rows[0]) / max(levels - 1, 1)
         seen = view.azimuth / lattice.step, rows[0] - per_level / 2, per_level
         table = np.ascontiguousarray(log_likelihood, np.float32)
@@ -90,6 +93,8 @@ class ParticleFilter:
 
         log_rest = belief.log_rest + rest
         log_total = np.logaddexp.reduce(log_faces, initial=log_rest)
+        if not np.isfinite(log_total):
+            raise ValueError("This likelihood holds NaN or +inf.")
         log_prob = np.log(cells) + (log_faces - log_total)[:, None, None]
         states = belief.labels, belief.faces, belief.owners, belief.heights, belief.elevation_known
         belief = SampledBelief(*states, log_prob, log_rest - log_total, fine)

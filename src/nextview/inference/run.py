@@ -74,6 +74,8 @@ class Run:
             return
         self.frames.append(Frame(evidence, view, weight, self._moves))
         new = [face for face in evidence.shortlist if face not in self._faces]
+        if not self._faces and not self.prior.chances[new].any():
+            new.append(self.prior.likeliest)  # The best guess is never one that was ruled out.
         if new or self._elevation_known() != self.belief.elevation_known:
             self._faces += new
             self._filters.clear()
