@@ -48,7 +48,7 @@ def report(
         _summarize(findings)
     if findings.unexamined_pairs:
         terminal.warn(
-            f"{counted(findings.unexamined_pairs, 'more pair')} may look alike, but went "
+            f"At least {counted(findings.unexamined_pairs, 'more pair')} may look alike, but went "
             "unexamined. Report on smaller models to be sure."
         )
     if output is not None:

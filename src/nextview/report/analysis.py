@@ -67,7 +67,8 @@ def analyze(
     views = np.bincount(gallery.owners, weights * [each.expected_views for each in objects])
 
     alike = {s.index for p in pairs if p.alike_share >= FAMILY_SHARE for s in (p.first, p.second)}
-    gaps = filter(None, (gap_of(survey, side, side.index in alike) for side in sides))
+    faint = {s.index for p in pairs if p.difference == "faint" for s in (p.first, p.second)}
+    gaps = filter(None, (gap_of(survey, s, s.index in alike, s.index in faint) for s in sides))
     return Report(
         risk=float(risk),
         needed_evidence=survey.needed,
@@ -143,6 +144,8 @@ def _pair(survey: Survey, sides: Sequence[Side], confusion: Confusion) -> Pair:
         difference = "size" if abs(larger) > _TELLING_SIZE else "none"
     # The middle of a run of good views is the safest of them.
     steady = evidence + sum(np.roll(evidence, by, axis=1) for by in (-2, -1, 1, 2)) / 4
+    row = np.minimum(evidence, survey.needed).sum(axis=1).argmax()
+    best = survey.view(row * len(AZIMUTHS) + steady[row].argmax())
     return Pair(
         sides[first],
         sides[second],
@@ -150,7 +153,7 @@ def _pair(survey: Survey, sides: Sequence[Side], confusion: Confusion) -> Pair:
         turn,
         None if math.isnan(larger) else round(math.exp(larger), 3),
         round(float((evidence < survey.needed).mean()), 3),
-        None if difference in ("none", "size") else survey.view(int(steady.argmax())),
+        None if difference in ("none", "size") else best,
         tuple(map(tuple, evidence.round(2).tolist())),
     )
 

@@ -1,4 +1,4 @@
-"""The fewest fixed cameras that rule out every rival, however the object is turned.
+"""A few fixed cameras that rule out every rival, however the object is turned.
 
 Borotschnig et al. 2000, section 8.2, compare an active camera with such rigs. This is a set cover:
 evenly spaced rings and the last answer plus one camera are each improved a camera at a time.
@@ -36,13 +36,19 @@ class Placement(NamedTuple):
 def place_cameras(
     rivals: Mapping[int, Rivals], faces: int, rows: int, needed: float
 ) -> list[Placement]:
-    """One camera, then two, and so on, up to the layout that leaves the fewest pairs in doubt."""
+    """One camera, then two, and so on, up to the layout to recommend.
+
+    That has one camera more than the first that will do, as real frames are less telling.
+    """
     if not rivals:
-        return [Placement([rows // 2 * _COLUMNS], np.ones(faces), set())]
+        front = rows // 2 * _COLUMNS
+        both = [front], [front, front + _COLUMNS // 2]
+        return [Placement(cameras, np.ones(faces), set()) for cameras in both]
     own = np.concatenate([np.full(len(each.faces), face) for face, each in rivals.items()])
     other, odds, evidence = (np.concatenate(part) for part in zip(*rivals.values(), strict=True))
     possible = decisive(evidence, needed)
-    evidence = evidence.astype(np.float32)
+    # A pose between two steps is only sure of the weaker of them.
+    evidence = np.minimum(evidence, np.roll(evidence, -1, axis=2)).astype(np.float32)
     # A face's rivals share the risk equally.
     crowd = np.bincount(own, odds)[own]
     need = (needed + np.log(np.maximum(crowd, odds))).astype(np.float32)
@@ -55,6 +61,7 @@ def place_cameras(
 
     layouts: list[Placement] = []
     cameras: list[int] = []
+    suffices = False
     while len(cameras) < MOST_CAMERAS:
         cameras = search.grown(cameras)
         left = odds[:, None] * np.exp(-_seen(evidence, cameras))
@@ -69,8 +76,9 @@ def place_cameras(
         pairs = np.sort(np.column_stack([own, other])[blamed], axis=1).tolist()
         identified = (doubt <= limit).mean(axis=1)
         layouts.append(Placement(cameras, identified, {(a, b) for a, b in pairs}))
-        if not (blamed & possible).any():
-            break
+        sufficed, suffices = suffices, not (blamed & possible).any()
+        if sufficed and suffices:
+            return layouts
     best = min(layouts, key=lambda each: (len(each.unresolved), -each.identified.sum()))
     return layouts[: len(best.cameras)]
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.appearance.matching import trust
+from nextview.appearance.matching import ALIKE
 from nextview.geometry.angles import turn as turn_between
-from nextview.report.survey import AZIMUTHS, STEP, Survey, leads_between
+from nextview.report.survey import AZIMUTHS, STEP, Survey, leads_between, least_leads
 from nextview.workers import Work
 
 MOST_PAIRS = 20_000
@@ -55,10 +55,12 @@ class _Suspect(NamedTuple):
 
 
 def find_confusions(survey: Survey, work: Work) -> tuple[list[Confusion], int]:
-    """The confusions, and how many pairs were left unexamined."""
+    """The confusions, and a lower bound on the pairs left unexamined."""
     faces = range(len(survey.gallery.faces))
-    found = list(work(_neighbors, [(survey, face) for face in faces], "Finding look-alikes"))
     quota = max(3, MOST_PAIRS // len(faces))
+    listed = list(work(_shortlisted, [(survey, face) for face in faces], "Shortlisting"))
+    jobs = [(survey, face, listed, 2 * quota) for face in faces]
+    found = list(work(_neighbors, jobs, "Finding look-alikes"))
     near, far = (
         {(min(a, b), max(a, b)) for a in faces for b in found[a][part]}
         for part in (slice(quota), slice(quota, None))
@@ -91,20 +93,30 @@ def _limit(survey: Survey) -> float:
     return _SURE * survey.needed / survey.gallery.calibration.sharpness
 
 
-def _neighbors(survey: Survey, face: int) -> list[int]:
+def _shortlisted(survey: Survey, face: int) -> set[int]:
+    """The faces that the recognizer would consider on seeing some of this one's photos."""
+    points = survey.gallery.embeddings[face].points
+    probes = np.linspace(0, len(points) - 1, _PROBES * len(survey.nodes), dtype=int)
+    return {
+        other for point in points[np.unique(probes)] for other in survey.gallery.shortlist(point)
+    }
+
+
+def _neighbors(survey: Survey, face: int, listed: Sequence[set[int]], enough: int) -> list[int]:
     """The faces of other objects that come near this one at some view, nearest first."""
-    gallery = survey.gallery
-    points = gallery.embeddings[face].points
-    probes = points[
-        np.unique(np.linspace(0, len(points) - 1, _PROBES * len(survey.nodes), dtype=int))
-    ]
-    listed = {other for point in probes for other in gallery.shortlist(point)}
-    limit, distances = _limit(survey) + _COARSE_SLACK, {}
-    for other in sorted(listed):
-        if gallery.owners[other] != gallery.owners[face]:
-            leads = leads_between(survey.sighting(face), survey.sighting(other))
-            if leads.min() < limit:
-                distances[other] = leads.min(axis=2).mean()
+    owners, own = survey.gallery.owners, survey.sighting(face)
+    distances: dict[int, float] = {}
+    queue, met = sorted(listed[face] - {face}), listed[face] | {face}
+    for other in queue:
+        leads = least_leads(own, survey.sighting(other))
+        if leads.min() >= _limit(survey) + _COARSE_SLACK:
+            continue
+        if owners[other] != owners[face]:
+            distances[other] = float(leads.mean())
+        # A large family does not fit on one shortlist, but its members list each other.
+        if len(met) < len(listed[face]) + enough:
+            queue += sorted(listed[other] - met)
+            met |= listed[other]
     return sorted(distances, key=distances.__getitem__)
 
 
@@ -125,7 +137,7 @@ def _aligned(survey: Survey, first: int, second: int) -> _Suspect:
         # Turns that a symmetry makes equal are one turn; for a round face, all are.
         apart = turn_between(0, repeats * (lattice.azimuths - lattice.azimuths[columns[-1]]))
         open_ &= np.abs(apart) > _TURNS_APART * repeats
-    looks = np.count_nonzero(trust(by_turn[:, columns]) < 1)
+    looks = int((by_turn[:, columns] < ALIKE).sum())
     return _Suspect(first, second, lattice.azimuths[columns].tolist(), float(distance.min()), looks)
 
 

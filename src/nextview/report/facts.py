@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from nextview.geometry.view import View
@@ -114,13 +114,12 @@ class Report:
     """Worst first."""
     cameras: CameraPlan
     unexamined_pairs: int
-    """Pairs that may look alike but were past the limit on work. No other finding counts them."""
+    """At least this many may look alike, but were past the limit on work. Nothing counts them."""
     _survey: Survey = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The same facts, ready for `json.dumps`."""
-        public = (each.name for each in fields(self) if not each.name.startswith("_"))
-        return {name: _plain(getattr(self, name)) for name in public}
+        return _plain(self)
 
     def html(self, title: str = "Model") -> str:
         """One page that loads nothing else."""
@@ -138,4 +137,7 @@ class Report:
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_plain(each) for each in value]
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+    if is_dataclass(value):
+        public = (each.name for each in fields(value) if not each.name.startswith("_"))
+        return {name: _plain(getattr(value, name)) for name in public}
+    return value

@@ -10,25 +10,25 @@ from nextview.geometry.view import View, angles_of
 from nextview.report.facts import Gap, Side
 from nextview.report.survey import Survey
 
-_UNCERTAIN = 2.0
-"""The gap then adds as much variance as all changes of lamp and camera do."""
-_WORTH_A_PHOTO = 9.0
-"""Degrees from the nearest photo."""
+_UNCERTAIN = 1.5
+"""Times the variance at a photo. A plain round object stays under this with any spacing."""
+_FAINT_GAP = 9.0
+"""Degrees from a photo. The closer look weakens with each, which a faint mark cannot afford."""
 _MOST_PHOTOS = 8
 
 
-def gap_of(survey: Survey, side: Side, has_look_alikes: bool) -> Gap | None:
+def gap_of(survey: Survey, side: Side, has_look_alikes: bool, faint: bool) -> Gap | None:
     gallery = survey.gallery
     if gallery.faces[side.index].kind != "photos":
         return None
     manifold, nodes = gallery.manifolds[side.index], survey.nodes.ravel()
     excess = (manifold.variance[nodes] / manifold.variance.min(axis=0)).mean(axis=1)
     gaps = manifold.stencil.gap[nodes, 0].astype(np.float64)
-    blind = has_look_alikes & (gaps > LARGEST_GAP)
+    blind = has_look_alikes & (gaps > (_FAINT_GAP if faint else LARGEST_GAP))
     grid = [survey.view(index) for index in range(len(nodes))]
     azimuths, elevations = angles_of(grid).T
 
-    wanted = blind | ((excess > _UNCERTAIN) & (gaps > _WORTH_A_PHOTO))
+    wanted = blind | ((excess > _UNCERTAIN) & (gaps > LARGEST_GAP))
     views: list[View] = []
     while wanted.any() and len(views) < _MOST_PHOTOS:
         best = int(np.where(wanted, excess, 0).argmax())

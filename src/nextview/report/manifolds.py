@@ -50,6 +50,13 @@ class Distance(NamedTuple):
     apart: Points
     spread: Points
 
+    @property
+    def tick(self) -> float:
+        """A round step, four of which span both curves."""
+        least = max(self.apart.max(), self.spread.max()) / 4
+        decade = 10 ** np.floor(np.log10(least))
+        return float(next(decade * n for n in (1, 2, 2.5, 5, 10) if decade * n >= least))
+
 
 def space(survey: Survey, sides: Sequence[Side], with_clouds: bool = False) -> Space:
     """`with_clouds` adds two views of the first object under changing lamps and cameras."""

@@ -94,10 +94,10 @@ def _groups(report: Report) -> tuple[list[Group], list[Pair]]:
         (inside[number] if together and number is not None else loose).append(pair)
     shown = list(zip(report.families, inside, strict=True))[: MOST["families"]]
     cards = min(_CARDS_A_FAMILY, MOST["cards"] // max(len(shown), 1) // 2 * 2)
+    usual = {each.side.label: each.side for each in reversed(report.objects)}
     groups = []
     for family, pairs in shown:
-        sides = {side.label: side for p in reversed(pairs) for side in (p.first, p.second)}
-        groups.append(Group(family, [sides[label] for label in family.labels], pairs, cards))
+        groups.append(Group(family, [usual[label] for label in family.labels], pairs, cards))
     return groups, loose
 
 

@@ -11,10 +11,9 @@ from PIL import Image
 
 from nextview import marks
 from nextview.appearance.face import Face
-from nextview.geometry.angles import wrap
 from nextview.geometry.view import View
 from nextview.report.facts import Pair, Side
-from nextview.report.survey import Survey
+from nextview.report.survey import STEP, Survey
 
 _THUMBNAIL, _COMPARED = 144, 320
 
@@ -27,33 +26,60 @@ class Shot(NamedTuple):
     rings: int
 
 
+class _Found(NamedTuple):
+    side: Side
+    view: View
+    rgba: marks.Rgba
+    spots: list[marks.Spot]
+
+
 class Album:
     def __init__(self, survey: Survey) -> None:
         self._faces, self._marker = survey.gallery.faces, marks.Marker(survey.gallery.faces)
+        self._survey = survey
         self._usual = View(30, survey.elevations[(len(survey.elevations) - 1) // 2])
 
     def thumbnail(self, face: int) -> str:
         photo = _nearest(self._faces[face], self._usual)
         return _uri(marks.thumbnail(self._faces[face], photo, _THUMBNAIL))
 
-    def compared(self, pair: Pair) -> tuple[Shot, Shot]:
-        """Both objects from the view that tells them apart best, with their differences ringed."""
-        first = self._faces[pair.first.index]
-        view = _view_of(first, _nearest(first, pair.best_view or self._usual))
-        other = View(wrap(view.azimuth + pair.turn), view.elevation)
-        ringed = pair.best_view is not None
-        return (
-            self._shot(pair.first, view, _aspect(pair.second, other) if ringed else None),
-            self._shot(pair.second, other, _aspect(pair.first, view) if ringed else None),
-        )
+    def compared(self, pair: Pair) -> list[Shot]:
+        """Both objects from a view that tells them apart, with their differences ringed."""
+        if pair.best_view is None:
+            found = self._found(pair, self._usual, ringed=False)
+        else:
+            # Of the photos around the best view, flawed ones bring extra rings.
+            found = min((self._found(pair, view) for view in self._as_good(pair)), key=_clutter)
+        return [
+            Shot(side, view, _uri(marks.marked(rgba, spots, _COMPARED)), len(spots))
+            for side, view, rgba, spots in found
+        ]
 
-    def _shot(self, side: Side, view: View, rival: marks.Aspect | None) -> Shot:
-        face = self._faces[side.index]
-        photo = _nearest(face, view)
-        rgba = marks.visible(face, photo)
-        spots = self._marker.spots(rgba, rival) if rival else []
-        picture = marks.marked(rgba, spots, _COMPARED)
-        return Shot(side, _view_of(face, photo), _uri(picture), len(spots))
+    def _as_good(self, pair: Pair) -> list[View]:
+        best = pair.best_view or self._usual
+        row = pair.evidence[self._survey.elevations.index(best.elevation)]
+        column = round(best.azimuth / STEP)
+        least = min(row[column], self._survey.needed)
+        steps = (by for by in (0, -1, 1, -2, 2, -3, 3) if row[(column + by) % len(row)] >= least)
+        return [View(best.azimuth + by * STEP, best.elevation) for by in steps]
+
+    def _found(self, pair: Pair, near: View, ringed: bool = True) -> list[_Found]:
+        first = self._faces[pair.first.index]
+        view = _view_of(first, _nearest(first, near))
+        sights = (pair.first, view), (pair.second, View(view.azimuth + pair.turn, view.elevation))
+        found = []
+        for (side, wanted), rival in zip(sights, reversed(sights), strict=True):
+            face = self._faces[side.index]
+            photo = _nearest(face, wanted)
+            rgba = marks.visible(face, photo)
+            spots = self._marker.spots(rgba, _aspect(*rival)) if ringed else []
+            found.append(_Found(side, _view_of(face, photo), rgba, spots))
+        return found
+
+
+def _clutter(found: list[_Found]) -> tuple[int, int]:
+    """First the photos that have no ring, then the rings."""
+    return sum(not each.spots for each in found), sum(len(each.spots) for each in found)
 
 
 def _aspect(side: Side, view: View) -> marks.Aspect:

@@ -71,6 +71,18 @@ def leads_between(own: Sighting, rival: Sighting) -> NDArray[np.float32]:
     return expected_leads(both)[:, :columns, columns:]
 
 
+def least_leads(own: Sighting, rival: Sighting) -> NDArray[np.float32]:
+    """(rows, own columns): the lead over the rival's column that lies nearest for its spread."""
+    a, b = (each.means.reshape(*each.means.shape[:2], -1) for each in (own, rival))
+    apart = np.square(a).sum(axis=2)[..., None] + np.square(b).sum(axis=2)[:, None] - 2 * a @ b.mT
+    spread = own.variance[..., :1] + rival.variance[:, None, :, 0]
+    nearest = np.arange(len(a))[:, None], (apart / spread).argmin(axis=2)
+    both = (
+        np.stack([mine, other[nearest]], axis=2) for mine, other in zip(own, rival, strict=True)
+    )
+    return expected_leads(Sighting(*both))[..., 0, 1]
+
+
 def _enrolled(gallery: Gallery) -> Sequence[float | None]:
     """The elevations of the photos, or a few across their range if there are many."""
     heights = np.concatenate([face.views[:, 1] for face in gallery.faces])
