@@ -266,7 +266,11 @@ def test_the_command_serves_until_interrupted(tmp_path):
     options = [tmp_path / "parts.nextview", "--port", "0", "--max-views", "3", "--token", TOKEN]
     with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True) as server:
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            said = ""
+            while "Serving" not in said and (line := server.stderr.readline()):
+                said += line
+            assert said.startswith("Serving on http://127.0.0.1:"), said
+            address = said.split()[2]
             with httpx.Client(base_url=address, trust_env=False, timeout=30) as client:
                 assert client.get("/api/model").status_code == 401
                 client.headers["authorization"] = f"Bearer {TOKEN}"
