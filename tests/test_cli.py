@@ -160,6 +160,14 @@ def test_enrolling_twice_into_the_folder_of_photos(tmp_path):
         assert facts("enroll", folder, "-o", folder / "parts.nextview")["labels"] == LABELS
 
 
+def test_the_librarys_warnings_stay_text(tmp_path):
+    photograph(tmp_path / "photos" / "nut", 0, range(0, 360, 90))
+    (tmp_path / "photos" / "\u202enotes").mkdir()
+    (tmp_path / "photos" / "\u202enotes" / "a.doc").touch()
+    warned = run("enroll", tmp_path / "photos", "-o", tmp_path / "a.nextview").stderr
+    assert warned.startswith("Warning: ") and r"\u202enotes: left out" in warned
+
+
 def test_enroll_names_suspects(tmp_path):
     photograph(tmp_path / "half", 1, range(0, 200, 20))
     outcome = run("enroll", tmp_path / "half", "-o", tmp_path / "a.nextview")

@@ -178,7 +178,7 @@ def _odd(face: Face, ring: _Ring) -> Iterator[tuple[int, _Fault]]:
         if better[photo].max() > _FITS:
             place = face.views[better[photo].argmax(), 0]
             cause = f"is listed at {face.views[photo, 0]:g}°, but looks like {place:g}°."
-            yield photo, ("order", f"{cause} Check its angle.")
+            yield photo, ("order", f"{cause} Check its angle and its cut-out.")
         else:
             yield photo, ("segmentation", f"looks unlike the photos beside it. {_CHECK_CUTOUT}")
 
@@ -191,5 +191,5 @@ def _odd(face: Face, ring: _Ring) -> Iterator[tuple[int, _Fault]]:
         if not excused[pair].any():
             excused[pair] = excused[ring.beside[pair]] = True
             for photo, other in (pair, pair[::-1]):
-                cause = f"seems to be swapped with {face.photo_names[other]}. Check their angles."
+                cause = f"seems to be swapped with {face.photo_names[other]}. Check the angles around both."
                 yield photo, ("order", cause)

@@ -4,6 +4,7 @@ Commands import the library inside their bodies, so that `--help` does not wait 
 """
 
 import io
+import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -24,6 +25,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 def main() -> None:
     startup.collect_garbage_seldom()
+    # A failed camera or video has our message, and needs no second one from the decoder.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -52,7 +56,8 @@ def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def guarded(**arguments: Any) -> None:
         try:
-            return command(**arguments)
+            with terminal.library_warnings():
+                return command(**arguments)
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader has gone.
         except NextviewError as error:

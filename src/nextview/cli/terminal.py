@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,6 +30,21 @@ def note(line: str, *, style: str | None = None) -> None:
 
 def warn(line: str) -> None:
     note(f"Warning: {line}", style="yellow")
+
+
+class _Warner(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+@contextmanager
+def library_warnings() -> Iterator[None]:
+    logger, handler = logging.getLogger("nextview"), _Warner(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def say_json(facts: object) -> None:
