@@ -1,126 +1,147 @@
 """The default features: outline, surface pattern and color, as three separate channels.
 
 A new lamp, a camera's white balance or a bad mask each spoil one channel and leave the others,
-so the channels are scored apart.
+so the channels are scored apart. Pixels vote into fine cells, which are then pooled smoothly.
 """
 
 from __future__ import annotations
 
 import math
+from functools import cache
 
+import cv2
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from nextview.imaging.normalize import extent_of, normalize
+from nextview.imaging.normalize import extent_of, normalize, without_holes
 
-SIDE = 48
-_HUES = 7
+_CELLS, _CELL = 16, 3
+_SIDE = _CELLS * _CELL
+_RIM_BINS, _EDGE_BINS, _TONE_BINS, _HUE_BINS = 8, 6, 10, 7
+# The layers of a cell.
+_MASK, _SHADE, _TINT, _RIM = 0, 1, 2, 4
+_EDGES = _RIM + _RIM_BINS
+_LAYERS = _EDGES + _EDGE_BINS
 
 
 def describe(rgba: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
     """The outline, pattern and color vectors of a cut-out."""
     extent = extent_of(rgba)
-    patch = normalize(rgba, extent, SIDE)
-    mask, rim, shade, edges, tones, tint, hues, brightness = _measure(patch)
-    aspect = np.float32([math.log(extent.width / extent.height)])
+    patch = normalize(rgba, extent, _SIDE)
+    cells, tones, hues, brightness = _measure(patch, without_holes(cv2.extractChannel(patch, 3)))
+
+    def pooled(start: int, layers: int, side: int) -> NDArray[np.float32]:
+        return (_pooling(side) @ cells[start : start + layers] @ _pooling(side).T).ravel()
+
+    outline = 0.25 * pooled(_MASK, 1, 12), _root(pooled(_RIM, _RIM_BINS, 5))
+    pattern = 0.25 * pooled(_SHADE, 1, 10), 2 * _root(pooled(_EDGES, _EDGE_BINS, 8))
+    color = 0.5 * pooled(_TINT, 2, 7), _root(_pooling(3) @ hues)
     return [
-        np.concatenate([mask.ravel() * 0.25, _root(rim), aspect * 2]),
-        np.concatenate([shade.ravel() * 0.25, _root(edges) * 2, _root(tones)]),
-        np.concatenate([tint.ravel() * 0.5, _root(hues), np.float32([brightness * 0.3])]),
+        np.concatenate([*outline, [2 * math.log(extent.width / extent.height)]], dtype=np.float32),
+        np.concatenate([*pattern, _root(_pooling(4) @ tones)]),
+        np.concatenate([*color, [0.3 * math.log(brightness)]], dtype=np.float32),
     ]
+
+
+@cache
+def _pooling(side: int) -> NDArray[np.float32]:
+    """(side, _CELLS): overlapping triangles that turn the cells' sums into means by the pixel."""
+    places = ((np.arange(_CELLS) + 0.5) * side / _CELLS - 0.5).clip(0, side - 1)
+    weights = np.maximum(1 - np.abs(places - np.arange(side)[:, None]), 0)
+    return (weights / weights.sum(axis=1, keepdims=True) / _CELL).astype(np.float32)
 
 
 def _root(histogram: NDArray[np.float32]) -> NDArray[np.float32]:
     """Euclidean distances between these are Hellinger distances between the histograms."""
-    return np.sqrt(histogram.ravel() * (1 / (histogram.sum() + 1)))
+    return np.sqrt(histogram.ravel() / (histogram.sum() + np.float32(0.03)))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _between(position: float, bins: int) -> tuple[int, int, float]:
-    """The two bins around a position in [0, 1], and the second one's share."""
-    place = min(max(position * bins - 0.5, 0.0), bins - 1.0)
-    low = int(place)
-    return low, min(low + 1, bins - 1), place - low
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _between(position: float, bins: int) -> tuple[int, float]:
+    """The lower of the two bins around a position in [0, 1], and the upper one's share."""
+    place = min(max(position * bins - 0.5, 0.0), bins - 1.001)
+    return int(place), place - int(place)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _vote(cells: np.ndarray, y: float, x: float, layer: int, weight: float) -> None:
-    top, bottom, down = _between(y, cells.shape[0])
-    left, right, across = _between(x, cells.shape[1])
-    cells[top, left, layer] += weight * (1 - down) * (1 - across)
-    cells[top, right, layer] += weight * (1 - down) * across
-    cells[bottom, left, layer] += weight * down * (1 - across)
-    cells[bottom, right, layer] += weight * down * across
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _turns(dx: float, dy: float) -> float:
+    """A direction as a share of a turn, from 0 to 1; good to half a degree, and fast."""
+    ratio = (abs(dx) - abs(dy)) / (abs(dx) + abs(dy) + 1e-9)
+    quarter = 0.125 + (0.03124 * ratio * ratio - 0.15624) * ratio
+    half = quarter if dx >= 0 else 0.5 - quarter
+    return half if dy >= 0 else 1 - half
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _vote_edge(cells: np.ndarray, y: float, x: float, angle: float, weight: float) -> None:
-    bins = cells.shape[2]
-    place = (angle + 2) * bins
-    low = int(place)
-    _vote(cells, y, x, low % bins, weight * (low + 1 - place))
-    _vote(cells, y, x, (low + 1) % bins, weight * (place - low))
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _measure(patch: np.ndarray) -> tuple:
-    mask = np.zeros((12, 12, 1), np.float32)
-    rim = np.zeros((5, 5, 8), np.float32)
-    shade = np.zeros((10, 10, 1), np.float32)
-    edges = np.zeros((8, 8, 6), np.float32)
-    tones = np.zeros((4, 1, 10), np.float32)
-    tint = np.zeros((7, 7, 2), np.float32)
-    hues = np.zeros((_HUES, _HUES, 3), np.float32)
-    gray = np.zeros((SIDE, SIDE), np.float32)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _measure(
+    patch: np.ndarray, solid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """A hole is missing from the mask's layer, and black in all others."""
+    cells = np.zeros((_LAYERS, _CELLS, _CELLS), np.float32)
+    tones = np.zeros((_CELLS, _TONE_BINS), np.float32)
+    hues = np.zeros((_CELLS, _HUE_BINS * _HUE_BINS), np.float32)
+    planes = np.zeros((3, _SIDE, _SIDE), np.float32)
+    alphas, grays, insides = planes[0], planes[1], planes[2]
+    for y in range(_SIDE):
+        for x in range(_SIDE):
+            alphas[y, x] = solid[y, x] / 255
     area, total, square = 1e-3, 0.0, 0.0
-    for row in range(SIDE):
-        for col in range(SIDE):
-            alpha = patch[row, col, 3] / 255
+    for y in range(1, _SIDE - 1):
+        for x in range(1, _SIDE - 1):
+            alpha = alphas[y, x]
             if alpha > 0:
-                value = (
-                    0.3 * patch[row, col, 0] + 0.5 * patch[row, col, 1] + 0.2 * patch[row, col, 2]
-                ) / alpha
-                gray[row, col] = value
-                area += alpha
-                total += alpha * value
-                square += alpha * value * value
-    mean = total / area + 4
-    contrast = math.sqrt(max(square / area - (total / area) ** 2, 0.0) + (0.15 * mean) ** 2)
-    for row in range(1, SIDE - 1):
-        for col in range(1, SIDE - 1):
-            y, x = (row + 0.5) / SIDE, (col + 0.5) / SIDE
-            above, below = patch[row - 1, col, 3] / 255, patch[row + 1, col, 3] / 255
-            left, right = patch[row, col - 1, 3] / 255, patch[row, col + 1, 3] / 255
-            if above != below or left != right:
-                dx, dy = right - left, below - above
-                _vote_edge(
-                    rim, y, x, math.atan2(dy, dx) / (2 * math.pi), math.sqrt(dx * dx + dy * dy)
-                )
-            alpha = patch[row, col, 3] / 255
+                # The outline's pixels carry shadow and glare, so they count little.
+                core = min(alphas[y - 1, x], alphas[y + 1, x], alphas[y, x - 1], alphas[y, x + 1])
+                inside = alpha * (0.15 + 0.85 * core * core)
+                gray = (0.3 * patch[y, x, 0] + 0.5 * patch[y, x, 1] + 0.2 * patch[y, x, 2]) / alpha
+                gray = math.sqrt(gray + 8)
+                grays[y, x], insides[y, x] = gray, inside
+                area += inside
+                total += inside * gray
+                square += inside * gray * gray
+    mean = max(total / area, 2.0)
+    contrast = math.sqrt(max(square / area - mean * mean, 0.0) + (0.07 * mean) ** 2 + 0.1)
+
+    for y in range(1, _SIDE - 1):
+        row = y // _CELL
+        for x in range(1, _SIDE - 1):
+            column = x // _CELL
+            dx, dy = alphas[y, x + 1] - alphas[y, x - 1], alphas[y + 1, x] - alphas[y - 1, x]
+            if dx != 0 or dy != 0:
+                place, weight = _turns(dx, dy) * _RIM_BINS, math.sqrt(dx * dx + dy * dy)
+                low = int(place)
+                cells[_RIM + low % _RIM_BINS, row, column] += weight * (low + 1 - place)
+                cells[_RIM + (low + 1) % _RIM_BINS, row, column] += weight * (place - low)
+            alpha, inside = alphas[y, x], insides[y, x]
             if alpha == 0:
                 continue
-            _vote(mask, y, x, 0, alpha / 16)
-            tone = (gray[row, col] + 4 - mean) / contrast
-            _vote(shade, y, x, 0, alpha * tone / 23)
-            low, high, share = _between(0.5 + tone / 5, 10)
-            _vote(tones, y, x, low, alpha * (1 - share))
-            _vote(tones, y, x, high, alpha * share)
-            dx = (gray[row, col + 1] - gray[row, col - 1]) * min(left, right) ** 2 / contrast
-            dy = (gray[row + 1, col] - gray[row - 1, col]) * min(above, below) ** 2 / contrast
+            cells[_MASK, row, column] += patch[y, x, 3] / 255
+
+            tone = min(max((grays[y, x] - mean) / contrast, -2.5), 2.5)
+            cells[_SHADE, row, column] += inside * tone
+            low, share = _between(0.5 + tone / 5, _TONE_BINS)
+            tones[row, low] += inside * (1 - share)
+            tones[row, low + 1] += inside * share
+
+            dx = (grays[y, x + 1] - grays[y, x - 1]) * min(insides[y, x - 1], insides[y, x + 1])
+            dy = (grays[y + 1, x] - grays[y - 1, x]) * min(insides[y - 1, x], insides[y + 1, x])
             strength = math.sqrt(dx * dx + dy * dy)
-            _vote_edge(edges, y, x, math.atan2(dy, dx) / math.pi, strength / (strength + 1.0))
-            red, green, blue = (
-                float(patch[row, col, 0]),
-                float(patch[row, col, 1]),
-                float(patch[row, col, 2]),
-            )
-            light = red + green + blue + 0.5 * mean * alpha
+            place, weight = _turns(dx, dy) * 2 * _EDGE_BINS, strength / (strength + contrast)
+            low = int(place)
+            cells[_EDGES + low % _EDGE_BINS, row, column] += weight * (low + 1 - place)
+            cells[_EDGES + (low + 1) % _EDGE_BINS, row, column] += weight * (place - low)
+
+            red, green, blue = float(patch[y, x, 0]), float(patch[y, x, 1]), float(patch[y, x, 2])
+            light = red + green + blue + 0.5 * mean * mean * alpha
             warm, sunny = (red - green) / light, (0.5 * (red + green) - blue) / light
-            _vote(tint, y, x, 0, alpha * warm / 47)
-            _vote(tint, y, x, 1, alpha * sunny / 47)
-            low, high, share = _between(y, 3)
-            u, v = 0.5 + 0.5 * warm / (abs(warm) + 0.3), 0.5 + 0.5 * sunny / (abs(sunny) + 0.3)
-            _vote(hues, u, v, low, alpha * (1 - share))
-            _vote(hues, u, v, high, alpha * share)
-    return mask, rim, shade, edges, tones, tint, hues, math.log(mean)
+            cells[_TINT, row, column] += inside * warm
+            cells[_TINT + 1, row, column] += inside * sunny
+            low, share = _between(0.5 + 0.5 * warm / (abs(warm) + 0.3), _HUE_BINS)
+            left, across = _between(0.5 + 0.5 * sunny / (abs(sunny) + 0.3), _HUE_BINS)
+            first = low * _HUE_BINS + left
+            hues[row, first] += inside * (1 - share) * (1 - across)
+            hues[row, first + 1] += inside * (1 - share) * across
+            hues[row, first + _HUE_BINS] += inside * share * (1 - across)
+            hues[row, first + _HUE_BINS + 1] += inside * share * across
+    return cells, tones, hues, mean * mean

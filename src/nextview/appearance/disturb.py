@@ -1,4 +1,4 @@
-"""Simulated changes of camera, lamp and segmentation, from which enrollment learns what to ignore."""
+"""Simulated changes of camera, lamp and mask, from which enrollment learns what to ignore."""
 
 from __future__ import annotations
 
@@ -9,51 +9,73 @@ from nextview.appearance.lamps import Rgba, randomly_lit
 from nextview.imaging.normalize import shrunk
 from nextview.imaging.types import Kind
 
-_SIDE = 96
+_SIDE, _MARGIN = 80, 8
+
+
+class _Dice:
+    def __init__(self, strength: float, rng: np.random.Generator) -> None:
+        self.strength, self.rng = strength, rng
+
+    def around(self, center: float, spread: float) -> float:
+        return center + self.strength * spread * self.rng.normal()
+
+    def sometimes(self, chance: float) -> bool:
+        return self.rng.random() < chance * self.strength
 
 
 def disturb(rgba: Rgba, kind: Kind, strength: float, rng: np.random.Generator) -> Rgba:
     """The cut-out under other conditions: about 0.2 for the same rig, 1 for quite another."""
-
-    def around(center: float, spread: float) -> float:
-        return center + strength * spread * rng.normal()
-
-    rgba = shrunk(rgba, _SIDE)
-    if kind == "bare":
-        rgba = randomly_lit(rgba, rng)
-    rgba = cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)
-    height, width = rgba.shape[:2]
-    roll, margin = around(0, 0.06), 8
-    linear = np.array([[around(1, 0.03), roll], [around(-roll, 0.02), around(1, 0.03)]])
-    middle = np.array([width, height]) / 2
-    shift = middle + margin - linear @ middle + rng.random(2)
-    size = width + 2 * margin, height + 2 * margin
-    image = cv2.warpAffine(rgba, np.column_stack([linear, shift]), size).astype(np.float32)
-    image *= 1 / 255
-    if rng.random() < 0.5:
-        image = cv2.GaussianBlur(image, (0, 0), 0.3 + abs(around(0, 0.7)))
-    alpha = image[..., 3].copy()
-    color = image[..., :3] / np.maximum(alpha, 1e-3)[..., None]
-
-    gray = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
-    # Segmentation errs at the outline, and where the object is as dark or light as the backdrop.
-    alpha = np.clip((alpha - around(0.5, 0.15)) * 1.6 + 0.5, 0, 1) * (alpha > 0.01)
-    if rng.random() < 0.5 * strength:
-        lost = np.clip((gray - rng.uniform(0.05, 0.22)) * 20, 0, 1) * alpha
-        if lost.sum() > 0.8 * alpha.sum():
-            alpha = lost
-
-    lamp = cv2.resize(
-        rng.normal(0, 0.13 * strength, (2, 2)).astype(np.float32),
-        size,
-        interpolation=cv2.INTER_CUBIC,
-    )
-    color = cv2.pow(np.maximum(color, 1e-4), float(np.exp(around(0, 0.2))))
-    color *= np.exp(lamp + around(0, 0.25))[..., None]
-    vivid = np.exp(around(0, 0.12))
-    mix = np.exp([around(0, 0.06) for _ in range(3)])[:, None] * (
-        vivid * np.eye(3) + (1 - vivid) / 3
-    )
-    color = cv2.transform(color, np.column_stack([mix, np.full(3, around(0, 0.03))]))
+    dice, small = _Dice(strength, rng), shrunk(rgba, _SIDE)
+    image = _through_another_lens(randomly_lit(small, rng) if kind == "bare" else small, dice)
+    alpha = cv2.extractChannel(image, 3)
+    color = cv2.cvtColor(image, cv2.COLOR_RGBA2RGB) / np.maximum(alpha, 1e-3)[..., None]
+    color = _under_another_lamp(color, dice)
+    color, alpha = _badly_cut(color, alpha, dice)
     color += rng.standard_normal((*alpha.shape, 1), dtype=np.float32) * rng.uniform(0, 0.012)
     return cv2.convertScaleAbs(np.maximum(np.dstack([color, alpha]), 0), alpha=255)
+
+
+def _through_another_lens(rgba: Rgba, dice: _Dice) -> np.ndarray:
+    """Premultiplied, from 0 to 1, with a margin."""
+    size = np.array(rgba.shape[1::-1])
+    roll = dice.around(0, 0.06)
+    linear = np.array(
+        [[dice.around(1, 0.03), roll], [dice.around(-roll, 0.02), dice.around(1, 0.03)]]
+    )
+    shift = size / 2 + _MARGIN - linear @ size / 2 + dice.rng.random(2)
+    premultiplied = cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)
+    warped = cv2.warpAffine(
+        premultiplied, np.column_stack([linear, shift]), (size + 2 * _MARGIN).tolist()
+    )
+    if dice.rng.random() < 0.5:
+        warped = cv2.GaussianBlur(warped, (0, 0), 0.3 + abs(dice.around(0, 0.7)))
+    return warped * np.float32(1 / 255)
+
+
+def _under_another_lamp(color: np.ndarray, dice: _Dice) -> np.ndarray:
+    corners = dice.rng.normal(0, 0.13 * dice.strength, (2, 2)).astype(np.float32)
+    light = cv2.resize(corners, color.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    color = cv2.pow(np.maximum(color, 1e-4), float(np.exp(dice.around(0, 0.2))))
+    color *= np.exp(light + dice.around(0, 0.25))[..., None]
+    vivid = np.exp(dice.around(0, 0.12))
+    balance = np.exp([[dice.around(0, 0.06)] for _ in range(3)])
+    mix = balance * (vivid * np.eye(3) + (1 - vivid) / 3)
+    return cv2.transform(color, np.column_stack([mix, np.full(3, dice.around(0.01, 0.03))]))
+
+
+def _badly_cut(color: np.ndarray, alpha: np.ndarray, dice: _Dice) -> tuple[np.ndarray, np.ndarray]:
+    """A mask is too tight or too wide, loses what looks like the backdrop, or keeps some shadow."""
+    alpha = np.clip((alpha - dice.around(0.5, 0.15)) * 1.6 + 0.5, 0, 1) * (alpha > 0.01)
+    backdrop = float(dice.rng.choice([dice.rng.uniform(0.02, 0.25), dice.rng.uniform(0.25, 0.95)]))
+    if dice.sometimes(0.8):
+        red, green, blue = cv2.split(np.abs(color - backdrop))
+        kept = np.clip((np.maximum(np.maximum(red, green), blue) - 0.04) * 30, 0, 1) * alpha
+        alpha = kept if kept.sum() > 0.75 * alpha.sum() else alpha
+    if dice.sometimes(0.6):
+        across, down = dice.rng.normal((0, 0.5), 1.8)
+        offset = np.array([[1, 0, across], [0, 1, down]])
+        shadow = cv2.warpAffine(cv2.dilate(alpha, np.ones((2, 2))), offset, alpha.shape[::-1])
+        added = np.maximum(shadow - alpha, 0)
+        color = cv2.blendLinear(color, np.full_like(color, 0.7 * backdrop), alpha, added)
+        alpha = alpha + added
+    return color, alpha

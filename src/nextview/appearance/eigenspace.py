@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 DIMENSIONS = 80
-_RIDGE = 0.5
+_RIDGE = 1.0
 
 
 @dataclass(frozen=True, eq=False)

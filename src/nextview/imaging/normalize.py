@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # A filled rectangle reaches 1.73 standard deviations from its center; limbs reach farther.
-REACH = 2.3
+_REACH = 2.3
 _MOST_STRETCH = 4.0
 
 
@@ -31,21 +31,28 @@ class Extent(NamedTuple):
 
 
 def extent_of(rgba: NDArray[np.uint8]) -> Extent:
-    moments = cv2.moments(cv2.extractChannel(rgba, 3))
+    """Holes count as solid: print in the backdrop's color makes them come and go."""
+    moments = cv2.moments(without_holes(cv2.extractChannel(rgba, 3)))
     mass = moments["m00"] + 1e-9
     width, height = (math.sqrt(moments[key] / mass + 0.25) for key in ("mu20", "mu02"))
     return Extent(moments["m10"] / mass, moments["m01"] / mass, width, height)
 
 
-def normalize(
-    rgba: NDArray[np.uint8], extent: Extent, side: int, reach: float = REACH
-) -> NDArray[np.uint8]:
+def without_holes(alpha: np.ndarray) -> np.ndarray:
+    contours, nesting = cv2.findContours(
+        cv2.compare(alpha, 127, cv2.CMP_GT), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
+    )
+    holes = [contour for index, contour in enumerate(contours) if nesting[0, index, 3] >= 0]
+    return cv2.fillPoly(alpha.copy(), holes, (255,)) if holes else alpha
+
+
+def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.uint8]:
     """A (side, side, 4) patch with premultiplied colors that the object fills on both axes.
 
     Stretching the axes separately lines up neighboring views of a long object.
     """
     least = max(extent.width, extent.height) / _MOST_STRETCH
-    step_x, step_y = (2 * reach * max(s, least) / side for s in (extent.width, extent.height))
+    step_x, step_y = (2 * _REACH * max(s, least) / side for s in (extent.width, extent.height))
     image = cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)
     # Sample finely enough not to alias, then average down.
     fine = min(4, max(1, math.ceil(max(step_x, step_y) / 1.5)))

@@ -16,6 +16,7 @@ from nextview.imaging.shadow import LIT, without_shadows
 
 _SHOWS_SHADOWS = 52  # on a darker backdrop a shadow is too faint to pass the threshold
 _LIKE_A_HIGHLIGHT = 170
+_INLAY = 0.02  # of the object's area
 _SMALLEST_OBJECT = 12  # pixels
 
 
@@ -30,6 +31,7 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
     noise, threshold = _levels(distance, brightness if plain else 0)
     if threshold == 0:
         return None
+    threshold = _clear_of_rim(distance, threshold)
     mask = _above(distance, threshold)
     if len(backdrop.tones) > 1:
         mask &= ~_seams(distance, expected, mask)
@@ -43,7 +45,8 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
             same_hue.reshape(-1),
         )
         is_white = brightness > _LIKE_A_HIGHLIGHT
-        mask = without_shadows(mask, shade, same_hue, noise * LIT / brightness, is_white=is_white)
+        lit = without_shadows(mask, shade, same_hue, noise * LIT / brightness, is_white=is_white)
+        mask = lit if lit is mask else _with_inlays(lit, mask)
     return matte(rgb, mask) if _keep_object(mask, distance, threshold) else None
 
 
@@ -86,6 +89,18 @@ def _levels(distance: np.ndarray, brightness: float) -> tuple[float, int]:
     return noise, max(floor, round(min(0.11 * contrast, ceiling)))
 
 
+def _clear_of_rim(distance: np.ndarray, threshold: int) -> int:
+    """A higher threshold if much of one side is faintly above it, as where the backdrop's fit is off."""
+    height, width = distance.shape
+    rows, columns = (1, height // 20, -2, -1 - height // 20), (1, width // 20, -2, -1 - width // 20)
+    raised = threshold
+    for side in (*distance[rows, :], *distance.T[columns, :]):
+        faint = side[(side > threshold) & (side <= 2 * threshold)]
+        if len(faint) > 0.25 * len(side):
+            raised = max(raised, int(np.partition(faint, -len(faint) // 8)[-len(faint) // 8]))
+    return raised
+
+
 def _typical(levels: np.ndarray) -> float:
     """About the mean, were it not for the largest quarter."""
     return 1.2 * cv2.mean(np.sort(levels, kind="stable")[: len(levels) * 3 // 4 + 1])[0]
@@ -97,6 +112,18 @@ def _above(distance: np.ndarray, threshold: int) -> np.ndarray:
     around = cv2.threshold(cv2.blur(capped, (3, 3)), threshold, 255, cv2.THRESH_BINARY)[1]
     possible = cv2.threshold(distance, 0.6 * threshold, 255, cv2.THRESH_BINARY)[1]
     return around & possible | cv2.threshold(distance, 2 * threshold, 255, cv2.THRESH_BINARY)[1]
+
+
+def _with_inlays(lit: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Puts back small patches that the object encloses: a gray screw there is likelier than shade."""
+    contours, nesting = cv2.findContours(lit, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    largest = _INLAY * cv2.countNonZero(lit)
+    holes = [
+        contour
+        for index, contour in enumerate(contours)
+        if nesting[0, index, 3] >= 0 and cv2.contourArea(contour) < largest
+    ]
+    return lit | mask & cv2.drawContours(np.zeros_like(lit), holes, -1, (255,), cv2.FILLED)
 
 
 def _seams(distance: np.ndarray, expected: np.ndarray, mask: np.ndarray) -> np.ndarray:
