@@ -191,5 +191,5 @@ def _odd(face: Face, ring: _Ring) -> Iterator[tuple[int, _Fault]]:
         if not excused[pair].any():
             excused[pair] = excused[ring.beside[pair]] = True
             for photo, other in (pair, pair[::-1]):
-                cause = f"seems to be swapped with {face.photo_names[other]}. Check the angles around both."
-                yield photo, ("order", cause)
+                cause = f"seems to be swapped with {face.photo_names[other]}."
+                yield photo, ("order", f"{cause} Check the angles around both.")
