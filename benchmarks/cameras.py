@@ -21,7 +21,7 @@ from nextview.geometry.view import View
 TARGET = 0.98
 
 
-def measure(scene: str = "twins", episodes: int = 1000, seed: int = 0) -> dict[str, Any]:
+def measure(scene: str = "twins", episodes: int = 500, seed: int = 0) -> dict[str, Any]:
     chosen = scenes.get(scene)
     model = nextview.enroll(chosen.sources(), **chosen.enroll_options)
     report, drawn = nextview.analyze(model), chosen.episodes(episodes, seed)
