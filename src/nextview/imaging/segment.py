@@ -95,9 +95,10 @@ def _clear_of_rim(distance: np.ndarray, threshold: int) -> int:
     rows, columns = (1, height // 20, -2, -1 - height // 20), (1, width // 20, -2, -1 - width // 20)
     raised = threshold
     for side in (*distance[rows, :], *distance.T[columns, :]):
-        faint = side[(side > threshold) & (side <= 2 * threshold)]
-        if len(faint) > 0.25 * len(side):
-            raised = max(raised, int(np.partition(faint, -len(faint) // 8)[-len(faint) // 8]))
+        faint, end = (side > threshold) & (side <= 2 * threshold), max(len(side) // 8, 1)
+        # A dark object may touch a side too, but hardly in a corner.
+        if faint.sum() > 0.3 * len(side) and max(faint[:end].sum(), faint[-end:].sum()) > 0.6 * end:
+            raised = max(raised, int(np.sort(side[faint])[-1 - faint.sum() // 8]))
     return raised
 
 
