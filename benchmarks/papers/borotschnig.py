@@ -55,7 +55,7 @@ def cars(page: Page) -> None:
     studio = Studio(standins.cars(), field=96)
     models = {kind: _enroll(studio.photos(5, [20]), 3, kind) for kind in _COVARIANCES}
     model, episodes = models["isotropic"], _near_learned_poses(studio, 16, 5, (-1, 1), [20])
-    frames = _table_1(page, model, studio.episode("o7", 1, View(0, 20), 0))
+    frames = _table_1(page, model, _telling_run(model, studio))
     found = {kind: _both_ways(each, episodes) for kind, each in models.items()}
     _steps_table(page, "figure-8b", found, studio.labels[-2:])
     with page.plot("objects", 3, 8, (11, 4.6)) as grid:
@@ -81,6 +81,16 @@ def cars(page: Page) -> None:
             needed.plot(_THRESHOLDS, counts, "o-", color=_PLANNERS[way][1], label=way)
         needed.set(title="Figure 8b: views needed", xlabel="entropy threshold", ylim=1)
         needed.legend()
+
+
+def _telling_run(model: nextview.Model, studio: Studio) -> Episode:
+    """Selected as the paper's is: the first pose of o7 that starts wrong and is right by view 4."""
+    for azimuth in range(1, 360, 5):
+        episode = studio.episode("o7", azimuth, View(0, 20), 0)
+        run = list(steps(nextview.Recognizer(model), episode.rig(), episode.first_view))
+        if run[0].result.best_guess != "o7" and run[:4][-1].result.label == "o7":
+            break
+    return episode
 
 
 def _table_1(page: Page, model: nextview.Model, episode: Episode) -> list[tuple[View, np.ndarray]]:
