@@ -64,7 +64,8 @@ class FrameEvidence:
         faces = sights.face.tolist()
         poses = zip(faces, sights.azimuth, sights.elevation, strict=True)
         nodes = np.array([self._settled(*pose, slack) for pose in poses])
-        alike = self._gallery.leads(faces, nodes[None])[1][0] < ALIKE
+        believed = self._gallery.leads(faces, nodes[None])[1][0]
+        alike = np.minimum(believed, believed.T) < ALIKE
         count = len(self._examined)
         for index in np.flatnonzero(alike.sum(axis=1) > 1):
             self._examine(faces[index], int(nodes[index]))
@@ -120,7 +121,7 @@ class FrameEvidence:
         gallery = self._gallery
         blank = np.full(len(self.match.scores(face)), np.nan, np.float32)
         penalties = self._penalties.setdefault(face, blank)
-        witnesses = gallery.witnesses(face, node)
+        witnesses = gallery.witnesses(face, node, self.match.shift_to_pose(face, node))
         if not witnesses.photos or not math.isnan(penalties[node]):
             return
         azimuths, elevations = gallery.lattice.nodes

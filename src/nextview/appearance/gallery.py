@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import permutations
 from typing import Any
 
@@ -17,7 +17,7 @@ from nextview.appearance.evidence import FrameEvidence
 from nextview.appearance.face import Face, owners_of, spans
 from nextview.appearance.features import Features
 from nextview.appearance.fitting import Embedding, embed, fit, lattice_for
-from nextview.appearance.kinship import Kinship
+from nextview.appearance.kinship import USUAL_MISFIT, Kinship
 from nextview.appearance.manifold import Manifold
 from nextview.appearance.matching import ALIKE, Shortlister, Sighting, expected_leads, trust
 from nextview.appearance.seam import Evidence, Sights
@@ -60,6 +60,8 @@ class Gallery:
             points = np.ascontiguousarray(embedding.points[:, :channels])
             self.manifolds.append(Manifold(points, face.views, self.lattice, noise[:channels]))
         self._symmetries: dict[int, int] = {}
+        self.witnesses = lru_cache(maxsize=65536)(self._find_witnesses)
+        self._detail_separation = lru_cache(maxsize=65536)(self._forecast_detail)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Gallery.restore, (self.faces, self.features, *self.stored())
@@ -164,17 +166,21 @@ class Gallery:
         self, faces: Sequence[int], nodes: NDArray[np.intp]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """(views, truth, rival): the expected leads, and the part of them that is believed."""
-        leads = expected_leads(self.sighting(faces, nodes))
+        sighting = self.sighting(faces, nodes)
+        leads = expected_leads(sighting)
         believed = leads * trust(leads)
         least, azimuths = leads.min(axis=0).tolist(), self.lattice.nodes[0][nodes[0]].tolist()
         for own, rival in permutations(range(len(faces)), 2):
             bond = self.kinship.bond(faces[own], faces[rival], least[own][rival])
             if bond and abs(turn(azimuths[own] + bond.turn, azimuths[rival])) < _SAME_SIDE:
-                photos = self.manifolds[faces[own]].stencil.photos[nodes[:, own], 0]
-                believed[:, own, rival] = np.minimum(
-                    believed[:, own, rival], bond.most_leads[photos]
-                )
-        return leads, np.minimum(believed, believed.swapaxes(1, 2))
+                most = bond.most_leads[self.manifolds[faces[own]].stencil.photos[nodes[:, own], 0]]
+                lead = believed[:, own, rival]
+                if not bond.same_views:
+                    # The kin can be refuted best where its own variance is least.
+                    wider = np.log(sighting.variance[:, own] / sighting.variance[:, rival])
+                    lead = (lead + wider.mean(axis=-1) / 2 - USUAL_MISFIT) / 2
+                believed[:, own, rival] = np.clip(lead, 0, most)
+        return leads, believed
 
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         faces, nodes = sights.face.tolist(), self.lattice.nearest(sights.azimuth, sights.elevation)
@@ -195,29 +201,43 @@ class Gallery:
         # Only other faces are raised to the leader's level; poses of one face keep their scores.
         counted = np.where(np.equal.outer(faces, faces) & ~closely, leads, believed)
         nats = (_CAUTION * self.calibration.sharpness * counted).astype(np.float64)
-        for view, own, rival in np.argwhere(np.triu(closely & (believed < ALIKE), 1)).tolist():
-            pair = [(faces[i], int(nodes[view, i])) for i in (own, rival)]
-            found = self._detail_separation(*pair)
-            nats[view, own, rival] += found
-            nats[view, rival, own] += found
+        alike = closely & (np.minimum(believed, believed.swapaxes(1, 2)) < ALIKE)
+        node_lists = nodes.tolist()
+        for view, one, other in np.argwhere(np.triu(alike, 1)).tolist():
+            poses = faces[one], node_lists[view][one], faces[other], node_lists[view][other]
+            against_other, against_one = self._detail_separation(*poses)
+            nats[view, one, other] += against_other
+            nats[view, other, one] += against_one
         return nats
 
-    def _detail_separation(self, own: tuple[int, int], rival: tuple[int, int]) -> float:
+    def _forecast_detail(
+        self, face: int, node: int, rival: int, rival_node: int
+    ) -> tuple[float, float]:
+        """The closer look's nats against the rival if the face is shown, and the other way."""
+        own, other = self.witnesses(face, node), self.witnesses(rival, rival_node)
+        if not own.photos or not other.photos:
+            return 0.0, 0.0
+        if other.gap < own.gap - 3:
+            return self._forecast_detail(rival, rival_node, face, node)[::-1]
         # The nearest photo stands in for the frame, so both hypotheses move to where it was taken.
-        (face, node), (rival_face, rival_node) = own, rival
-        manifold = self.manifolds[face]
-        gap = float(manifold.stencil.gap[node, 0])
-        if gap > detail.LARGEST_GAP:
-            return 0.0
-        moved = manifold.photo_nodes[manifold.stencil.photos[node, 0]]
+        moved = int(self.manifolds[face].photo_nodes[own.photos[0]])
         rival_node = self.lattice.moved_along(rival_node, node, moved)
-        witnesses = self.witnesses(face, moved), self.witnesses(rival_face, rival_node)
-        if not all(each.photos for each in witnesses):
-            return 0.0
-        return self.inspector.separation(*witnesses) * (1 - gap / (2 * detail.LARGEST_GAP))
+        there = self.witnesses(face, moved), self.witnesses(rival, rival_node)
+        if not all(each.photos for each in there):
+            return 0.0, 0.0
+        nats = self.inspector.separation(*there) * (1 - own.gap / (2 * detail.LARGEST_GAP))
+        return nats, nats
 
-    def witnesses(self, face: int, node: int) -> detail.Witnesses:
-        return detail.Witnesses.at(face, self.manifolds[face].stencil, node)
+    def _find_witnesses(self, face: int, node: int, shift: float = 0.0) -> detail.Witnesses:
+        """For a hypothesis at `node`, in a frame whose pose is `shift` degrees on from there."""
+        manifold = self.manifolds[face]
+        photos = manifold.stencil.photos[node, :2][
+            manifold.stencil.gap[node, :2] <= detail.LARGEST_GAP
+        ]
+        azimuths, elevations = manifold.views[photos].T
+        azimuth, elevation = (angles[node] for angles in self.lattice.nodes)
+        offsets = turn(azimuth + shift, azimuths) + 1j * np.nan_to_num(elevations - elevation)
+        return detail.Witnesses(face, tuple(photos.tolist()), tuple(offsets.round().tolist()))
 
     def placement(self, face: int, nodes: NDArray[np.intp]) -> NDArray[np.float64]:
         """(nodes, 2): the enrolled log size and sideways position; NaN where they mean nothing."""

@@ -1,8 +1,10 @@
-"""Faces that are the same from many sides, and how little a difference between them proves.
+"""Faces that may be the same from many sides, and how little a difference between them proves.
 
-A mask that loses a gray lid in some photos makes twins differ a great deal there, and a planner
-would head for just those views. So between kin, a difference in the features counts only if the
-photos next door show it too, and then only a little. The closer look does the rest.
+Of two twins, the one with a photo nearer to the frame fits it better. And a mask that loses a gray
+lid in some photos makes twins differ a great deal there, which is just where a planner would go.
+So one of them loses only a little by fitting worse, and only if the photos next door differ too.
+If their photos interleave, it must also fit worse than its own variance allows. The closer look
+does the rest.
 """
 
 from __future__ import annotations
@@ -17,13 +19,17 @@ from numpy.typing import NDArray
 from nextview.appearance.face import Face
 from nextview.appearance.interpolation import held_out_stencil
 from nextview.appearance.manifold import Manifold
-from nextview.appearance.matching import ALIKE, lead_of, trust
-from nextview.geometry.angles import commonest, turn
+from nextview.geometry.angles import seen_azimuth
 
-_MOST_LEAD = 0.2
+USUAL_MISFIT = 0.3
+"""A true hypothesis seldom has a misfit above this."""
+_MOST_LEAD = 0.3
 _NEXT_DOOR = 21.0
 _BEYOND_ACCIDENT = 2.5
-_SAME_SHARE = 0.2
+_SAME_RIG_SHARE = 0.25
+_KIN_QUANTILE, _KIN_MISFIT = 0.4, 0.7
+_SAMPLE = 12
+_SAME_VIEW = 2.5
 
 
 class Bond(NamedTuple):
@@ -31,47 +37,47 @@ class Bond(NamedTuple):
 
     turn: float
     """The kin shows at azimuth a + turn what the face shows at a."""
+    same_views: bool
+    """Whether both were photographed from the same sides, which makes their scores comparable."""
     most_leads: NDArray[np.float32]
     """(photos,): the largest lead in score that a frame near each photo can give over the kin."""
 
 
 class Kinship:
-    """Only faces with closely spaced photos can be kin: the closer look needs those."""
+    """Rendered faces have no kin: they share their views, and their masks are exact."""
 
     def __init__(self, faces: Sequence[Face], manifolds: Sequence[Manifold]) -> None:
         self._faces, self._manifolds = faces, manifolds
-        self._bond = lru_cache(maxsize=32768)(self._compare)
-        self._is_dense = lru_cache(maxsize=None)(self._has_close_photos)
+        self._bond = lru_cache(maxsize=65536)(self._compare)
 
     def bond(self, face: int, rival: int, expected_lead: float) -> Bond | None:
         if face == rival or expected_lead > _BEYOND_ACCIDENT:
             return None
-        return self._bond(face, rival) if self._is_dense(face) and self._is_dense(rival) else None
-
-    def _has_close_photos(self, face: int) -> bool:
-        gaps = held_out_stencil(self._faces[face].views).gap[:, 0]
-        return self._faces[face].kind == "photos" and bool(np.median(gaps) < _NEXT_DOOR)
+        photographed = self._faces[face].kind == self._faces[rival].kind == "photos"
+        return self._bond(face, rival) if photographed else None
 
     def _compare(self, face: int, rival: int) -> Bond | None:
-        views = self._faces[face].views
-        photos = np.arange(len(views))
-        # A few photos settle most pairs.
-        if self._imitation(face, photos[:: max(1, len(photos) // 5)], rival)[0].min() > 2 * ALIKE:
-            return None
-        leads, azimuths = self._imitation(face, photos, rival)
-        if np.mean(same := leads < ALIKE) < _SAME_SHARE:
-            return None
-        near = held_out_stencil(views)
-        next_door = np.where(near.gap < _NEXT_DOOR, leads[near.photos], np.inf).min(axis=1)
-        most_leads = _MOST_LEAD * trust(np.minimum(leads, next_door) / 1.5)
-        return Bond(commonest(turn(views[same, 0], azimuths[same]), 6.0), most_leads)
-
-    def _imitation(
-        self, face: int, photos: NDArray[np.intp], rival: int
-    ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-        """Each photo's lead over the rival's best pose, and that pose's azimuth."""
         own, other = self._manifolds[face], self._manifolds[rival]
-        nodes = np.array([other.score(own.points[photo]).argmax() for photo in photos])
-        apart = np.square(own.points[photos] - other.means(nodes)).sum(axis=-1)
-        leads = lead_of(apart, (own.noise + other.variance[nodes]) / 2).mean(axis=1)
-        return leads, other.lattice.nodes[0][nodes]
+        lattice, azimuths, elevations = own.lattice, own.views[:, 0], np.nan_to_num(own.views[:, 1])
+        agreement = sum(
+            lattice.seen_from(
+                other.score(own.points[photo]).reshape(lattice.shape),
+                azimuths[photo],
+                elevations[photo : photo + 1],
+            )[0]
+            for photo in range(0, len(azimuths), 1 + (len(azimuths) - 1) // _SAMPLE)
+        )
+        turn = lattice.step * float(np.argmax(agreement))
+        nodes = lattice.nearest(seen_azimuth(turn, azimuths), elevations)
+        apart = np.square(own.points - other.means(nodes)).sum(axis=-1)
+        # Both were enrolled on one rig, so only a part of the variance of conditions applies.
+        expected = other.variance[nodes] - (1 - _SAME_RIG_SHARE) * other.noise
+        misfits = np.log(apart / expected + 1e-3).mean(axis=1)
+        if np.quantile(misfits, _KIN_QUANTILE) > _KIN_MISFIT:
+            return None
+        near = held_out_stencil(own.views)
+        lasts = np.where(near.gap < _NEXT_DOOR, misfits[near.photos] > _KIN_MISFIT, True).all(
+            axis=1
+        )
+        same_views = bool(np.median(other.stencil.gap[nodes, 0]) <= _SAME_VIEW)
+        return Bond(turn, same_views, np.float32(_MOST_LEAD) * lasts)

@@ -20,7 +20,7 @@ from nextview.geometry.lattice import Lattice
 
 FLAT = 0.3
 """Squared distances under this share of the variance are all about equally good."""
-_WIDTH_PRICE = 0.7
+_WIDTH_PRICE = 0.62
 _LEAST_VARIANCE = 1e-3
 
 

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.appearance.kinship import USUAL_MISFIT
 from nextview.appearance.matching import expected_leads, rival_level, trust
+from nextview.geometry.angles import seen_azimuth, turn
 
 if TYPE_CHECKING:
     from nextview.appearance.gallery import Gallery
 
 _OWN_HANDICAP = 0.1
+_KIN_SLACK, _SAME_PEAK = 6.5, 30.0
 
 
 class Match:
@@ -58,9 +61,18 @@ class Match:
         if face not in self._kin:
             return scores + np.float32(self._lifts[face])
         # Kin borrow the leader's scores, or the accidents of their photos would add up to a verdict.
-        lattice, (turn, behind) = self._gallery.lattice, self._kin[face]
-        borrowed = lattice.rolled(self.scores(self.face).reshape(lattice.shape), -turn).ravel()
-        return np.maximum(borrowed - np.float32(behind), scores - np.float32(_OWN_HANDICAP))
+        lattice, (kin_turn, behind) = self._gallery.lattice, self._kin[face]
+        borrowed = lattice.rolled(self.scores(self.face).reshape(lattice.shape), -kin_turn).ravel()
+        return np.maximum(borrowed, scores - np.float32(_OWN_HANDICAP)) - np.float32(behind)
+
+    def shift_to_pose(self, face: int, node: int) -> float:
+        """The turn from a node to the frame's pose, as all the leader's kin agree on it."""
+        if face != self.face and face not in self._kin:
+            return 0.0
+        azimuths = self._gallery.lattice.nodes[0]
+        pose = seen_azimuth(azimuths[self.node], self._kin.get(face, (0.0,))[0])
+        shift = float(turn(azimuths[node], pose))
+        return shift if abs(shift) < _SAME_PEAK else 0.0
 
     def misfit(self, face: int, node: int) -> float:
         """The log of the squared distance over the variance. One bad channel raises it."""
@@ -80,6 +92,16 @@ class Match:
         ):
             if bond := gallery.kinship.bond(self.face, rival, lead):
                 counted = min(counted, float(bond.most_leads[photo]))
+                if counted and not bond.same_views:
+                    counted = min(counted, self._refutation(rival, bond.turn))
                 self._kin[rival] = bond.turn, counted
             self._lifts[rival] = gap - counted
         return leads
+
+    def _refutation(self, kin: int, kin_turn: float) -> float:
+        """By how much the kin, seen from the leader's side, fits worse than either should."""
+        lattice = self._gallery.lattice
+        azimuth, elevation = (angles[self.node] for angles in lattice.nodes)
+        nodes = lattice.around(seen_azimuth(azimuth, kin_turn), elevation, _KIN_SLACK)
+        misfit = self.misfit(kin, int(nodes[self.scores(kin)[nodes].argmax()]))
+        return max(misfit - max(self.misfit(self.face, self.node), USUAL_MISFIT), 0.0)

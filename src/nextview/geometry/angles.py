@@ -20,14 +20,6 @@ def turn(start: Degrees, end: Degrees) -> Degrees:
     return wrap(end - start + 180.0) - 180.0
 
 
-def commonest(azimuths: NDArray[np.float64], within: float) -> float:
-    """The mean of the largest group of azimuths that lie `within` some degrees of one of them."""
-    apart = turn(azimuths[:, None], azimuths)
-    near = np.abs(apart) <= within
-    center = near.sum(axis=1).argmax()
-    return float(wrap(azimuths[center] + apart[center, near[center]].mean()))
-
-
 def seen_azimuth(object_azimuth: Degrees, rig_azimuth: Degrees) -> Degrees:
     """The enrolled azimuth that a frame shows (Borotschnig et al. 2000, equation 4)."""
     return wrap(object_azimuth + rig_azimuth)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 Patch = NDArray[np.uint8]
 
 _FLOW_SIDE = 48
-_NEIGHBORS = np.ones((3, 3), np.uint8)
 _per_thread = threading.local()
 
 
@@ -43,9 +42,10 @@ def relit(patch: Patch, target: Patch) -> Patch:
     return np.asarray(cv2.multiply(patch, scaled, scale=1 / 64), np.uint8)
 
 
-def envelope(patch: Patch) -> tuple[Patch, Patch]:
-    """The least and the most that each pixel becomes under a shift of one pixel."""
-    return np.asarray(cv2.erode(patch, _NEIGHBORS)), np.asarray(cv2.dilate(patch, _NEIGHBORS))
+def envelope(patch: Patch, shift: int) -> tuple[Patch, Patch]:
+    """The least and the most that each pixel becomes under a shift of so many pixels."""
+    square = np.ones((2 * shift + 1,) * 2, np.uint8)
+    return np.asarray(cv2.erode(patch, square)), np.asarray(cv2.dilate(patch, square))
 
 
 def outside(patch: Patch, low: Patch, high: Patch) -> Patch:
