@@ -18,7 +18,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.appearance.detail import LARGEST_GAP, Inspector, Patch
+from nextview.appearance.charges import LARGEST_GAP
+from nextview.appearance.detail import Comparison, Inspector
 from nextview.appearance.face import Face
 from nextview.appearance.lamps import TYPICAL_LAMPS, lit
 from nextview.geometry.angles import view_distance
@@ -64,7 +65,7 @@ class Marker:
 
         What `own` cannot explain either, such as a highlight or a finger, is left out.
         """
-        frame = self._inspector.patch(rgba)
+        frame = self._inspector.compare(rgba)
         levels = self._unexplained(frame, rival)
         if own is not None:
             excused = cv2.dilate(self._unexplained(frame, own), np.ones((5, 5), np.uint8))
@@ -91,9 +92,9 @@ class Marker:
         best = min(near, key=lambda p: cv2.norm(small, thumbnail(face, p, len(small)), cv2.NORM_L1))
         return Aspect(aspect.face, *face.views[best].tolist())
 
-    def _unexplained(self, frame: Patch, aspect: Aspect) -> NDArray[np.uint8]:
+    def _unexplained(self, frame: Comparison, aspect: Aspect) -> NDArray[np.uint8]:
         photos = nearest_photos(self._faces[aspect.face], aspect.azimuth, aspect.elevation)
-        maps = [self._inspector.differences(frame, aspect.face, photo) for photo in photos]
+        maps = [frame.differences(aspect.face, photo) for photo in photos]
         return np.asarray(np.min(maps, axis=0), np.uint8)
 
 

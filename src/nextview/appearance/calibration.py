@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 
 from nextview.appearance.fitting import Trial
 from nextview.appearance.match import Match
-from nextview.appearance.matching import expected_leads, trust
+from nextview.appearance.matching import trust
 
 if TYPE_CHECKING:
     from nextview.appearance.gallery import Gallery
 
-_MOST_TRIALS = 300
-_SHARPNESS_SPREAD = 0.25
+_MOST_TRIALS = 240
+_SHARPNESS_SPREAD = 0.2
+_STRANGER_QUANTILE = 0.8
+_TRUSTED_OBJECTS = 20
+"""With this many objects, their leads as strangers weigh as much as the usual value."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,9 @@ class Calibration:
     """For each channel, the variance that changing conditions add."""
     sharpness: float = 12.0
     """Nats of evidence for each unit of score."""
-    stranger_lead: float = 0.17
+    stranger_lead: float = 0.25
     """The lead over its rivals at which a match is as likely to be a stranger as not."""
-    misfit_limit: float = 1.1
+    misfit_limit: float = 0.97
     """The misfit beyond which a frame shows a stranger or is spoiled."""
     motion_noise: Sequence[float] | None = None
     """The σ of the rig's moves in azimuth and elevation, if it was measured."""
@@ -37,18 +40,23 @@ class Calibration:
 
 def calibrate_on_trials(gallery: Gallery, trials: Sequence[Trial]) -> Calibration:
     """Show disturbed photos twice: with that photo held out, and with its whole object held out."""
-    default = gallery.calibration
-    own_leads, stranger_leads = [], []
-    for trial in trials[:: 1 + len(trials) // _MOST_TRIALS]:
-        point = gallery.eigenspace.project(trial.vector)
-        manifold = gallery.manifolds[trial.face]
-        score = manifold.held_out_score(point, trial.photo)
-        node = int(manifold.photo_nodes[trial.photo])
-        if rivals := _rivals(gallery, point, trial.face, node):
-            own_leads.append(score - rivals.best)
-            stranger_leads.append(rivals.best - rivals.rival_level)
-    finite = [lead for lead in stranger_leads if math.isfinite(lead)]
-    return replace(default)
+    usual, rng = gallery.calibration, np.random.default_rng(0)
+    own_leads, stranger_leads, strangers = [], [], set()
+    for index in rng.permutation(len(trials))[:_MOST_TRIALS]:
+        face, photo, _, vector = trials[index]
+        point, manifold = gallery.eigenspace.project(vector), gallery.manifolds[face]
+        if rivals := _rivals(gallery, point, face, int(manifold.photo_nodes[photo])):
+            own_leads.append(manifold.held_out_score(point, photo, rng) - rivals.best)
+            if math.isfinite(rivals.rival_level):
+                stranger_leads.append(rivals.best - rivals.rival_level)
+                strangers.add(gallery.owners[face])
+    measured = np.quantile(stranger_leads or [0], _STRANGER_QUANTILE).clip(0.15, 0.3)
+    weight = len(strangers) / (len(strangers) + _TRUSTED_OBJECTS)
+    return replace(
+        usual,
+        sharpness=fit_sharpness(own_leads, usual.sharpness),
+        stranger_lead=float(weight * measured + (1 - weight) * usual.stranger_lead),
+    )
 
 
 def true_lead(
@@ -59,11 +67,11 @@ def true_lead(
     return score - rivals.best if rivals else math.inf
 
 
-def fit_sharpness(true_leads: Sequence[float], expected: float) -> float:
-    """The sharpness under which these leads are likeliest, given that `expected` is usual."""
-    candidates = expected * np.geomspace(1 / 4, 1.25, 60)
+def fit_sharpness(true_leads: Sequence[float], usual: float) -> float:
+    """The sharpness under which these leads are likeliest, and that is not far from the `usual`."""
+    candidates = usual * np.geomspace(1 / 4, 1, 50)
     surprise = np.logaddexp(0, -np.outer(candidates, true_leads)).sum(axis=1)
-    unusual = 0.5 * (np.log(candidates / expected) / _SHARPNESS_SPREAD) ** 2
+    unusual = 0.5 * (np.log(candidates / usual) / _SHARPNESS_SPREAD) ** 2
     return float(candidates[(surprise + unusual).argmin()])
 
 
@@ -72,9 +80,13 @@ def _rivals(gallery: Gallery, point: NDArray[np.float32], face: int, node: int) 
     others = [f for f in gallery.shortlist(point) if gallery.owners[f] != gallery.owners[face]]
     if not others:
         return None
-    match = Match(gallery, point, others)
-    sighting = gallery.sighting([face, *others], np.array([[node, *match.nodes]]))
-    unlike = trust(expected_leads(sighting)[0, 0, 1:]) > 0.5
-    if unlike.all():
-        return match
-    return Match(gallery, point, np.array(others)[unlike].tolist()) if unlike.any() else None
+    nodes = [gallery.manifolds[other].score(point).argmax() for other in others]
+    leads = gallery.expected_leads(gallery.sighting([face, *others], np.array([[node, *nodes]])))[
+        0, 0, 1:
+    ]
+    unlike = [
+        other
+        for other, lead in zip(others, leads, strict=True)
+        if trust(lead) > 0.5 and not gallery.kinship.bond(face, other, lead)
+    ]
+    return Match(gallery, point, unlike) if unlike else None

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from nextview.imaging.normalize import extent_of, normalize, without_holes
 
+WORTHS = (0.6, 1.2, 1.0)
+"""Of outline, pattern and color. Bad masks make the outline the least reliable."""
 _CELLS, _CELL = 16, 3
 _SIDE = _CELLS * _CELL
 _RIM_BINS, _EDGE_BINS, _TONE_BINS, _HUE_BINS = 8, 6, 10, 7

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 DIMENSIONS = 80
 _RIDGE = 1.0
+_LEAST_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +26,21 @@ class Eigenspace:
     """(features, DIMENSIONS): one block of rows for each channel, strongest direction first."""
     bounds: NDArray[np.int64]
     """(channels + 1,): where the blocks start and end."""
+    channel_weights: NDArray[np.float32]
+    """(channels,): how much each counts. Color counts little among gray things."""
 
     def project(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
         """From (..., features) to (..., channels, DIMENSIONS)."""
         centered = vectors - self.mean
-        blocks = zip(self.bounds[:-1], self.bounds[1:], strict=True)
+        blocks = pairwise(self.bounds.tolist())
         return np.stack([centered[..., a:b] @ self.basis[a:b] for a, b in blocks], axis=-2)
 
 
 def fit_eigenspace(
-    photos: NDArray[np.float32], errors: Sequence[NDArray[np.float32]], widths: Sequence[int]
+    photos: NDArray[np.float32],
+    errors: Sequence[NDArray[np.float32]],
+    widths: Sequence[int],
+    worths: Sequence[float],
 ) -> Eigenspace:
     """Fit to (samples, features) of photos and of each kind of error; the kinds count equally.
 
@@ -41,7 +48,8 @@ def fit_eigenspace(
     """
     mean, bounds = photos.mean(axis=0), np.cumsum([0, *widths])
     basis = np.zeros((bounds[-1], DIMENSIONS), np.float32)
-    for start, end in zip(bounds[:-1], bounds[1:], strict=True):
+    weights = np.array(worths, np.float32)
+    for channel, (start, end) in enumerate(pairwise(bounds)):
         signal = _covariance(photos[:, start:end] - mean[start:end])
         noise = np.sum([_covariance(kind[:, start:end]) for kind in errors], axis=0)
         variances, axes = np.linalg.eigh(noise)
@@ -51,7 +59,9 @@ def fit_eigenspace(
         _, directions = np.linalg.eigh(whiten.T @ (signal + noise) @ whiten)
         block = whiten @ directions[:, : -DIMENSIONS - 1 : -1]
         basis[start:end, : block.shape[1]] = block / np.sqrt((block * (noise @ block)).sum() + 1e-3)
-    return Eigenspace(mean, basis, bounds)
+        spread = ((signal @ block) * block).sum() / ((noise @ block * block).sum() + 1e-3)
+        weights[channel] *= max(spread / (spread + 1), _LEAST_WEIGHT)
+    return Eigenspace(mean, basis, bounds, weights / weights.sum())
 
 
 def _covariance(deviations: NDArray[np.float32]) -> NDArray[np.float64]:

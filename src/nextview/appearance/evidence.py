@@ -10,23 +10,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.appearance import detail
+from nextview.appearance import strangers
+from nextview.appearance.charges import Witnesses, penalties
+from nextview.appearance.detail import Comparison
 from nextview.appearance.match import Match
 from nextview.appearance.matching import ALIKE
 from nextview.appearance.seam import Evidence, FrameQuality, Sights
 from nextview.appearance.size import placement
+from nextview.imaging.normalize import focus
 from nextview.imaging.types import Cutout
 
 if TYPE_CHECKING:
     from nextview.appearance.gallery import Gallery
 
-WINDOW = 7.5
+_WINDOW = 7.5
 """Poses this near to an examined one share its result; warping absorbs the difference."""
 _POOR_DEPTH = 2.5
-_POOR_RATE, _POOR_LEAD, _POOR_SLOPE = 0.5, 0.4, 4.0
-_STRANGER_SLOPE = 14.0
 _REPEAT = 0.15
-_BLURRED = 0.5
+_BLURRED, _BLURRED_WEIGHT = 0.45, 0.5
 
 
 class FrameEvidence:
@@ -34,19 +35,25 @@ class FrameEvidence:
         self._gallery, self._cutout = gallery, cutout
         self.match = match = Match(gallery, gallery.point_of(cutout.rgba))
         calibration = gallery.calibration
-        self._slack_left = calibration.misfit_limit - match.misfit(match.face, match.node)
-        self.quality = FrameQuality.OK if self._slack_left > 0 else FrameQuality.POOR
-        self.novelty = self._novelty([e for e in earlier if isinstance(e, FrameEvidence)])
+        room = calibration.misfit_limit - match.misfit(match.face, match.node)
+        self.quality = FrameQuality.OK if room > 0 else FrameQuality.POOR
+        points = [each.match.point for each in earlier if isinstance(each, FrameEvidence)]
+        self._apart = np.square(np.reshape(points, (-1, *match.point.shape)) - match.point).sum(
+            axis=-1
+        )
+        """(earlier frames, channels): the squared distances to them."""
+        self.novelty = self._novelty()
+        if focus(cutout.rgba) < gallery.focus_near(match.face, match.node) - _BLURRED:
+            self.quality, self.novelty = FrameQuality.BLURRED, self.novelty * _BLURRED_WEIGHT
 
         # No frame can do more against a hypothesis than its own fit vouches for it.
-        self._depth = _POOR_DEPTH + calibration.sharpness * max(self._slack_left, 0)
+        self._depth = _POOR_DEPTH + calibration.sharpness * max(room, 0)
         levels = calibration.sharpness * (match.lifted_best - match.best)
         self.shortlist = [f for f, x in zip(match.faces, levels, strict=True) if x > -self._depth]
         unscored = -math.inf if len(match.faces) == len(gallery.faces) else levels.min() - 3
         self.rest = self.novelty * max(-self._depth, float(unscored))
 
-        self._examined: list[tuple[detail.Witnesses, NDArray[np.intp]]] = []
-        self._leftovers: dict[tuple[int, int], detail.Leftover] = {}
+        self._examined: list[tuple[Witnesses, NDArray[np.intp]]] = []
         self._penalties: dict[int, NDArray[np.float32]] = {}
 
     def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
@@ -55,7 +62,7 @@ class FrameEvidence:
         levels = np.maximum(levels * np.float32(sharpness), -self._depth) * np.float32(self.novelty)
         for row, face in enumerate(faces):
             if face in self._penalties:
-                levels[row] -= np.nan_to_num(self._penalties[face])
+                levels[row] -= np.fmax(self._penalties[face], 0)
         return levels.reshape(len(faces), *self._gallery.lattice.shape)
 
     def look_closer(self, sights: Sights, slack: float) -> bool:
@@ -63,26 +70,42 @@ class FrameEvidence:
             return False
         faces = sights.face.tolist()
         poses = zip(faces, sights.azimuth, sights.elevation, strict=True)
-        nodes = np.array([self._settled(*pose, slack) for pose in poses])
-        believed = self._gallery.leads(faces, nodes[None])[1][0]
-        alike = np.minimum(believed, believed.T) < ALIKE
+        nodes = [self._settled(*pose, slack) for pose in poses]
+        # A pose alone is not worth the weak evidence of photos that are far apart.
+        one_face = len(set(faces)) == 1
+        new = [
+            i
+            for i, pose in enumerate(zip(faces, nodes, strict=True))
+            if self._is_open(*pose, one_face)
+        ]
+        if not new:
+            return False
+        believed = self._gallery.leads(faces, np.array([nodes]))[1][0]
+        alike = (np.minimum(believed, believed.T) < ALIKE).sum(axis=1) > 1
         count = len(self._examined)
-        for index in np.flatnonzero(alike.sum(axis=1) > 1):
-            self._examine(faces[index], int(nodes[index]))
+        for index in new:
+            if alike[index] and self._is_open(faces[index], nodes[index], one_face):
+                self._examine(faces[index], nodes[index])
         if len(self._examined) == count:
             return False
-        self._judge()
+        nats = penalties([witnesses for witnesses, _ in self._examined], self._comparison.leftover)
+        self._comparison.forget_flows()
+        for (witnesses, shared), penalty in zip(self._examined, nats - nats.min(), strict=True):
+            self._penalties[witnesses.face][shared] = penalty
         return True
 
     def familiarity(self, face: int, azimuth: float, elevation: float, slack: float) -> float:
-        match, calibration = self.match, self._gallery.calibration
-        node = self._settled(face, azimuth, elevation, slack + WINDOW)
-        lead = float(match.lifted(face)[node]) - match.rival_level
-        room = calibration.misfit_limit - match.misfit(face, node)
-        clean = _STRANGER_SLOPE * (min(lead, room, 2.0) - calibration.stranger_lead)
-        # Spoiled frames of a known object fit badly too, but still tend to lead their rivals.
-        spoiled = math.log(_POOR_RATE) + _POOR_SLOPE * np.clip(lead - _POOR_LEAD, -_POOR_LEAD, 0)
-        return self.novelty * float(np.logaddexp(clean, spoiled))
+        match, manifold = self.match, self._gallery.manifolds[face]
+        node = self._settled(face, azimuth, elevation, slack + _WINDOW)
+        misfits = manifold.misfit(match.point, node)
+        last = len(misfits) - 1
+        from_earlier = self._apart[:, last].min(initial=np.inf) / manifold.variance[node, last]
+        return self.novelty * strangers.familiarity(
+            self._gallery.calibration,
+            lead=float(match.lifted(face)[node]) - match.rival_level,
+            misfit=strangers.overall(misfits),
+            change=float(from_earlier / (misfits[last] + 1e-6)),
+        )
 
     def placement_surprise(
         self, face: int, azimuth: float, elevation: float
@@ -91,7 +114,7 @@ class FrameEvidence:
         same_camera = tuple(self._gallery.faces[face].boxes[0, 4:]) == frame_size
         if self.quality is not FrameQuality.OK or not same_camera:
             return np.full(2, np.nan)
-        node = self._settled(face, azimuth, elevation, 2 * WINDOW)
+        node = self._settled(face, azimuth, elevation, 2 * _WINDOW)
         return self._placement - self._gallery.placement(face, np.array([node]))[0]
 
     @cached_property
@@ -100,42 +123,32 @@ class FrameEvidence:
         return np.array(placement(cutout.rgba, np.array([*cutout.box, *cutout.frame_size])))
 
     @cached_property
-    def _patch(self) -> detail.Patch:
-        return self._gallery.inspector.patch(self._cutout.rgba)
+    def _comparison(self) -> Comparison:
+        return self._gallery.inspector.compare(self._cutout.rgba)
 
-    def _novelty(self, earlier: Sequence[FrameEvidence]) -> float:
+    def _novelty(self) -> float:
         """Frames that look the same share their errors, wherever they were taken."""
-        noise = self._gallery.calibration.noise
-        repeats = 0.0
-        for other in earlier:
-            apart = (np.square(self.match.point - other.match.point).sum(axis=1) / noise).mean()
-            repeats += 1 / math.expm1(min(apart / _REPEAT, 50) + 1e-3)
-        return 1 / (1 + repeats)
+        apart = (self._apart / np.maximum(self._gallery.calibration.noise, 1e-3)).mean(axis=1)
+        return float(1 / (1 + (1 / np.expm1(np.minimum(apart / _REPEAT, 50) + 1e-3)).sum()))
 
     def _settled(self, face: int, azimuth: float, elevation: float, slack: float) -> int:
         """The node near a pose that this frame fits best."""
         nodes = self._gallery.lattice.around(azimuth, elevation, slack)
         return int(nodes[self.match.lifted(face)[nodes].argmax()])
 
-    def _examine(self, face: int, node: int) -> None:
-        gallery = self._gallery
-        blank = np.full(len(self.match.scores(face)), np.nan, np.float32)
-        penalties = self._penalties.setdefault(face, blank)
-        witnesses = gallery.witnesses(face, node, self.match.shift_to_pose(face, node))
-        if not witnesses.photos or not math.isnan(penalties[node]):
-            return
-        azimuths, elevations = gallery.lattice.nodes
-        nodes = gallery.lattice.around(azimuths[node], elevations[node], WINDOW)
-        nodes = nodes[np.isnan(penalties[nodes])]
-        penalties[nodes] = 0
-        self._examined.append((witnesses, nodes))
-        for photo in witnesses.photos:
-            if (face, photo) not in self._leftovers:
-                self._leftovers[face, photo] = gallery.inspector.leftover(self._patch, face, photo)
+    def _is_open(self, face: int, node: int, needs_close_photos: bool) -> bool:
+        """Whether a pose can be examined, and has not been."""
+        if face in self._penalties and not math.isnan(self._penalties[face][node]):
+            return False
+        witnesses = self._gallery.witnesses(face, node)
+        return witnesses.close if needs_close_photos else bool(witnesses.photos)
 
-    def _judge(self) -> None:
-        witnesses = [each for each, _ in self._examined]
-        maps = [[self._leftovers[each.face, photo] for photo in each.photos] for each in witnesses]
-        nats = detail.penalties(witnesses, maps)
-        for (each, nodes), penalty in zip(self._examined, nats - nats.min(), strict=True):
-            self._penalties[each.face][nodes] = penalty
+    def _examine(self, face: int, node: int) -> None:
+        lattice = self._gallery.lattice
+        azimuths, elevations = lattice.nodes
+        pending = self._penalties.setdefault(face, np.full(len(azimuths), np.nan, np.float32))
+        nodes = lattice.around(azimuths[node], elevations[node], _WINDOW)
+        nodes = nodes[np.isnan(pending[nodes])]
+        pending[nodes] = 0
+        witnesses = self._gallery.witnesses(face, node, self.match.shift_to_pose(face, node))
+        self._examined.append((witnesses, nodes))

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nextview.appearance.descriptor import describe
+from nextview.appearance.descriptor import WORTHS, describe
 from nextview.appearance.lamps import TYPICAL_LAMPS, lit
 from nextview.errors import OptionError
 from nextview.imaging.normalize import shrunk
@@ -30,6 +30,8 @@ class Features:
     name: str
     describe: Callable[[NDArray[np.uint8]], list[NDArray[np.float32]]]
     """From a cut-out to one vector for each channel."""
+    worths: tuple[float, ...]
+    """How far each channel is relied on."""
     ends_with_color: bool
     """Whether the last channel is color, which says nothing about a bare mesh."""
     trials: int
@@ -56,11 +58,11 @@ class Features:
 
 def features_for(choice: str | FeatureFunction) -> Features:
     if callable(choice):
-        return Features(CUSTOM, partial(_through, choice), False, 400)
+        return Features(CUSTOM, partial(_through, choice), (1,), False, 400)
     if choice == DEFAULT:
-        return Features(DEFAULT, describe, True, 1200)
+        return Features(DEFAULT, describe, WORTHS, True, 1200)
     if choice == DINOV2:
-        return Features(DINOV2, _dinov2_and_color, True, 300)
+        return Features(DINOV2, _dinov2_and_color, (1, 1, 0.7), True, 300)
     raise OptionError(
         f"features is {choice!r}. Choose {DEFAULT!r}, {DINOV2!r} or a function of an image."
     )

@@ -19,6 +19,7 @@ from nextview.appearance.interpolation import lattice_stencil
 from nextview.appearance.manifold import held_out_misses
 from nextview.appearance.size import if_fixed, placement
 from nextview.geometry.lattice import Lattice
+from nextview.imaging.normalize import focus
 from nextview.workers import Work
 
 _SAMPLE_PHOTOS, _SAMPLE_FACES = 4000, 100
@@ -34,6 +35,8 @@ class Embedding:
     """(photos, channels, dimensions)."""
     placements: NDArray[np.float32]
     """(photos, 2): the log size and sideways position in the frame; NaN without a fixed camera."""
+    focus: NDArray[np.float32]
+    """(photos,): how sharp each is; NaN for a render."""
 
 
 class Trial(NamedTuple):
@@ -43,6 +46,16 @@ class Trial(NamedTuple):
     photo: int
     strength: float
     vector: NDArray[np.float32]
+
+
+class _Study(NamedTuple):
+    vectors: NDArray[np.float32]
+    placements: NDArray[np.float32]
+    focus: NDArray[np.float32]
+    trials: list[Trial]
+
+    def embedded(self, eigenspace: Eigenspace) -> Embedding:
+        return Embedding(eigenspace.project(self.vectors), self.placements, self.focus)
 
 
 class Fit(NamedTuple):
@@ -66,8 +79,8 @@ def fit(faces: Sequence[Face], features: Features, work: Work) -> Fit:
     sample = np.linspace(0, len(faces) - 1, count).round().astype(int).tolist()
     jobs = [(faces[i], features, i, math.ceil(features.trials / count)) for i in sample]
     studied = dict(zip(sample, work(_study, jobs, "Learning"), strict=True))
-    vectors = {index: found[0] for index, found in studied.items()}
-    trials = [trial for found in studied.values() for trial in found[2]]
+    vectors = {index: study.vectors for index, study in studied.items()}
+    trials = [trial for study in studied.values() for trial in study.trials]
 
     lattice = lattice_for(faces)
     gaps = np.concatenate([_gap_errors(vectors[i], faces[i], lattice) for i in sample])
@@ -77,7 +90,9 @@ def fit(faces: Sequence[Face], features: Features, work: Work) -> Fit:
     )
     widths = [len(channel) for channel in features.describe(faces[0].crops[0])]
     errors = [gaps, same_rig, other_rig]
-    eigenspace = fit_eigenspace(np.concatenate(list(vectors.values())), errors, widths)
+    eigenspace = fit_eigenspace(
+        np.concatenate(list(vectors.values())), errors, widths, features.worths
+    )
     small, large = (
         np.median(np.square(eigenspace.project(error + eigenspace.mean)).sum(axis=-1), axis=0)
         for error in (same_rig, other_rig)
@@ -86,8 +101,7 @@ def fit(faces: Sequence[Face], features: Features, work: Work) -> Fit:
     others = embed([f for i, f in enumerate(faces) if i not in studied], features, eigenspace, work)
     others.reverse()
     embeddings = [
-        Embedding(eigenspace.project(vectors[i]), studied[i][1]) if i in studied else others.pop()
-        for i in range(len(faces))
+        studied[i].embedded(eigenspace) if i in studied else others.pop() for i in range(len(faces))
     ]
     return Fit(eigenspace, small + _OTHER_RIG_SHARE * large, embeddings, trials)
 
@@ -95,26 +109,26 @@ def fit(faces: Sequence[Face], features: Features, work: Work) -> Fit:
 def embed(
     faces: Sequence[Face], features: Features, eigenspace: Eigenspace, work: Work
 ) -> list[Embedding]:
-    studied = work(_study, [(face, features, 0, 0) for face in faces], "Projecting")
-    return [
-        Embedding(eigenspace.project(vectors), placements) for vectors, placements, _ in studied
-    ]
+    studies = work(_study, [(face, features, 0, 0) for face in faces], "Projecting")
+    return [study.embedded(eigenspace) for study in studies]
 
 
-def _study(
-    face: Face, features: Features, index: int, trial_count: int
-) -> tuple[NDArray[np.float32], NDArray[np.float32], list[Trial]]:
+def _study(face: Face, features: Features, index: int, trial_count: int) -> _Study:
     rng = np.random.default_rng(zlib.crc32(str(face).encode()))
-    chosen = rng.integers(len(face.views), size=trial_count + trial_count % 2)
-    vectors, placements, trials = [], [], []
+    chosen = rng.integers(len(face.views), size=trial_count + trial_count % 2).tolist()
+    vectors, trials = [], []
+    measures = np.full((len(face.views), 3), np.nan, np.float32)
     for photo, crop in enumerate(face.crops):
         vectors.append(features.of_enrolled(crop, face.kind))
-        placements.append(placement(crop, face.boxes[photo]))
-        for turn in np.flatnonzero(chosen == photo):
+        if face.kind == "photos":
+            measures[photo] = *placement(crop, face.boxes[photo]), focus(crop)
+        for turn in (turn for turn, each in enumerate(chosen) if each == photo):
             strength = (_SAME_RIG, _OTHER_RIG)[turn % 2]
             copy = disturb(crop, face.kind, strength, rng)
             trials.append(Trial(index, photo, strength, features.of_enrolled(copy, "photos")))
-    return features.stacked(vectors), if_fixed(np.array(placements, np.float32), face), trials
+    return _Study(
+        features.stacked(vectors), if_fixed(measures[:, :2], face), measures[:, 2], trials
+    )
 
 
 def _gap_errors(vectors: NDArray[np.float32], face: Face, lattice: Lattice) -> NDArray[np.float32]:

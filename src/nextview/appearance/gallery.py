@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from functools import cached_property, lru_cache
 from itertools import permutations
 from typing import Any
@@ -10,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.appearance import detail
 from nextview.appearance.calibration import Calibration, calibrate_on_trials
+from nextview.appearance.charges import LARGEST_GAP, Witnesses
+from nextview.appearance.detail import Inspector
 from nextview.appearance.eigenspace import Eigenspace
 from nextview.appearance.evidence import FrameEvidence
 from nextview.appearance.face import Face, owners_of, spans
@@ -54,11 +56,17 @@ class Gallery:
         self.lattice = lattice_for(faces)
         self.owners = owners_of(faces)[1]
         noise = np.array(calibration.noise, np.float32)
+        weights = eigenspace.channel_weights
+        by_channels = {
+            n: (noise[:n], weights[:n] / weights[:n].sum()) for n in range(1, len(noise) + 1)
+        }
         self.manifolds = []
         for face, embedding in zip(faces, embeddings, strict=True):
             channels = len(noise) - (face.kind == "bare" and features.ends_with_color)
             points = np.ascontiguousarray(embedding.points[:, :channels])
-            self.manifolds.append(Manifold(points, face.views, self.lattice, noise[:channels]))
+            self.manifolds.append(
+                Manifold(points, face.views, self.lattice, *by_channels[channels])
+            )
         self._symmetries: dict[int, int] = {}
         self.witnesses = lru_cache(maxsize=65536)(self._find_witnesses)
         self._detail_separation = lru_cache(maxsize=65536)(self._forecast_detail)
@@ -97,11 +105,11 @@ class Gallery:
             "enrolled_calibration": vars(self.enrolled_calibration),
             "fitted_faces": self._fitted_faces,
         }
-        return values, {
-            **vars(self.eigenspace),
-            "points": np.concatenate([each.points for each in self.embeddings]),
-            "placements": np.concatenate([each.placements for each in self.embeddings]),
+        by_photo = {
+            name: np.concatenate([getattr(each, name) for each in self.embeddings])
+            for name in vars(self.embeddings[0])
         }
+        return values, {**vars(self.eigenspace), **by_photo}
 
     @classmethod
     def restore(
@@ -111,9 +119,11 @@ class Gallery:
         values: Mapping[str, Any],
         arrays: Mapping[str, np.ndarray],
     ) -> Gallery:
-        eigenspace = Eigenspace(arrays["mean"], arrays["basis"], arrays["bounds"])
+        eigenspace = Eigenspace(*(arrays[field.name] for field in fields(Eigenspace)))
         embeddings = [
-            Embedding(arrays["points"][photos], arrays["placements"][photos])
+            Embedding(
+                arrays["points"][photos], arrays["placements"][photos], arrays["focus"][photos]
+            )
             for photos in spans(len(face.views) for face in faces)
         ]
         now, enrolled = (
@@ -127,7 +137,7 @@ class Gallery:
         if vector.shape != self.eigenspace.mean.shape:
             return False
         return (
-            np.square(self.eigenspace.project(vector) - self.embeddings[0].points[0]).sum() < 1e-3
+            np.square(self.eigenspace.project(vector) - self.embeddings[0].points[0]).sum() < 0.02
         )
 
     @cached_property
@@ -139,8 +149,8 @@ class Gallery:
         return Kinship(self.faces, self.manifolds)
 
     @cached_property
-    def inspector(self) -> detail.Inspector:
-        return detail.Inspector(self.faces)
+    def inspector(self) -> Inspector:
+        return Inspector(self.faces)
 
     def point_of(self, rgba: NDArray[np.uint8]) -> NDArray[np.float32]:
         vector = self.features.of_enrolled(rgba, "photos")
@@ -162,12 +172,15 @@ class Gallery:
             variance[:, column, : len(manifold.noise)] = manifold.variance[nodes[:, column]]
         return Sighting(means, variance)
 
+    def expected_leads(self, sighting: Sighting) -> NDArray[np.float32]:
+        return expected_leads(sighting, self.eigenspace.channel_weights)
+
     def leads(
         self, faces: Sequence[int], nodes: NDArray[np.intp]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """(views, truth, rival): the expected leads, and the part of them that is believed."""
         sighting = self.sighting(faces, nodes)
-        leads = expected_leads(sighting)
+        leads = self.expected_leads(sighting)
         believed = leads * trust(leads)
         least, azimuths = leads.min(axis=0).tolist(), self.lattice.nodes[0][nodes[0]].tolist()
         for own, rival in permutations(range(len(faces)), 2):
@@ -225,24 +238,26 @@ class Gallery:
         there = self.witnesses(face, moved), self.witnesses(rival, rival_node)
         if not all(each.photos for each in there):
             return 0.0, 0.0
-        nats = self.inspector.separation(*there) * (1 - own.gap / (2 * detail.LARGEST_GAP))
+        nats = self.inspector.separation(*there) * (1 - own.gap / (2 * LARGEST_GAP))
         return nats, nats
 
-    def _find_witnesses(self, face: int, node: int, shift: float = 0.0) -> detail.Witnesses:
+    def _find_witnesses(self, face: int, node: int, shift: float = 0.0) -> Witnesses:
         """For a hypothesis at `node`, in a frame whose pose is `shift` degrees on from there."""
         manifold = self.manifolds[face]
-        photos = manifold.stencil.photos[node, :2][
-            manifold.stencil.gap[node, :2] <= detail.LARGEST_GAP
-        ]
+        photos = manifold.stencil.photos[node, :2][manifold.stencil.gap[node, :2] <= LARGEST_GAP]
         azimuths, elevations = manifold.views[photos].T
         azimuth, elevation = (angles[node] for angles in self.lattice.nodes)
         offsets = turn(azimuth + shift, azimuths) + 1j * np.nan_to_num(elevations - elevation)
-        return detail.Witnesses(face, tuple(photos.tolist()), tuple(offsets.round().tolist()))
+        return Witnesses(face, tuple(photos.tolist()), tuple(offsets.round().tolist()))
 
     def placement(self, face: int, nodes: NDArray[np.intp]) -> NDArray[np.float64]:
         """(nodes, 2): the enrolled log size and sideways position; NaN where they mean nothing."""
         stencil, placements = self.manifolds[face].stencil, self.embeddings[face].placements
         return np.einsum("nk,nkp->np", stencil.weights[nodes], placements[stencil.photos[nodes]])
+
+    def focus_near(self, face: int, node: int) -> float:
+        """The least sharpness of the photos around a node."""
+        return float(self.embeddings[face].focus[self.manifolds[face].stencil.photos[node]].min())
 
     def clarity(self, sights: Sights) -> NDArray[np.float64]:
         nodes = self.lattice.nearest(sights.azimuth, sights.elevation)
@@ -261,7 +276,7 @@ class Gallery:
         manifold = self.manifolds[face]
         start = manifold.photo_nodes[:: max(1, len(manifold.views) // 12)]
         nodes = np.column_stack([start, self.lattice.turned(start, degrees)])
-        if expected_leads(self.sighting([face, face], nodes))[:, 0, 1].mean() > 0.12:
+        if self.expected_leads(self.sighting([face, face], nodes))[:, 0, 1].mean() > 0.12:
             return False
         nats = self.separations([face, face], nodes, np.ones((2, 2), bool))
         return bool(np.sort(nats[:, 0, 1])[-2] < 2.0)

@@ -26,10 +26,12 @@ USUAL_MISFIT = 0.3
 _MOST_LEAD = 0.3
 _NEXT_DOOR = 21.0
 _BEYOND_ACCIDENT = 2.5
-_SAME_RIG_SHARE = 0.25
-_KIN_QUANTILE, _KIN_MISFIT = 0.4, 0.7
+_SAME_RIG_SHARE = 0.5
+_KIN_QUANTILE, _KIN_MISFIT = 0.4, 0.4
+_WIDE_GAP, _WIDE_GAP_ALLOWANCE = 18.0, 0.3
 _SAMPLE = 12
-_SAME_VIEW = 2.5
+_SAME_VIEW = 3.5
+_BETTER = 1.7
 
 
 class Bond(NamedTuple):
@@ -58,26 +60,50 @@ class Kinship:
 
     def _compare(self, face: int, rival: int) -> Bond | None:
         own, other = self._manifolds[face], self._manifolds[rival]
-        lattice, azimuths, elevations = own.lattice, own.views[:, 0], np.nan_to_num(own.views[:, 1])
-        agreement = sum(
-            lattice.seen_from(
-                other.score(own.points[photo]).reshape(lattice.shape),
-                azimuths[photo],
-                elevations[photo : photo + 1],
-            )[0]
-            for photo in range(0, len(azimuths), 1 + (len(azimuths) - 1) // _SAMPLE)
-        )
-        turn = lattice.step * float(np.argmax(agreement))
-        nodes = lattice.nearest(seen_azimuth(turn, azimuths), elevations)
-        apart = np.square(own.points - other.means(nodes)).sum(axis=-1)
-        # Both were enrolled on one rig, so only a part of the variance of conditions applies.
-        expected = other.variance[nodes] - (1 - _SAME_RIG_SHARE) * other.noise
-        misfits = np.log(apart / expected + 1e-3).mean(axis=1)
-        if np.quantile(misfits, _KIN_QUANTILE) > _KIN_MISFIT:
+        agreement = _agreement(own, other)
+        overlay = _overlay(own, other, int(agreement.argmax()))
+        if own.lattice.rows > 1 and overlay.gap > _SAME_VIEW:
+            # On a hemisphere the variance mostly comes from elevation, and would excuse any two
+            # round things. So photos count as interleaved only if that explains them better.
+            nodes = own.lattice.turned(own.photo_nodes[:, None], own.lattice.azimuths)
+            coincide = np.median(other.stencil.gap[nodes, 0], axis=0) <= _SAME_VIEW
+            if coincide.any():
+                aligned = _overlay(own, other, int(np.where(coincide, agreement, -np.inf).argmax()))
+                overlay = aligned if aligned.distance < _BETTER * overlay.distance else overlay
+        limit = _KIN_MISFIT + _WIDE_GAP_ALLOWANCE * (overlay.gap > _WIDE_GAP)
+        if np.quantile(overlay.misfits, _KIN_QUANTILE) > limit:
             return None
-        near = held_out_stencil(own.views)
-        lasts = np.where(near.gap < _NEXT_DOOR, misfits[near.photos] > _KIN_MISFIT, True).all(
-            axis=1
-        )
-        same_views = bool(np.median(other.stencil.gap[nodes, 0]) <= _SAME_VIEW)
-        return Bond(turn, same_views, np.float32(_MOST_LEAD) * lasts)
+        near, differs = held_out_stencil(own.views), overlay.misfits > _KIN_MISFIT
+        lasts = np.where(near.gap < _NEXT_DOOR, differs[near.photos], True).all(axis=1)
+        return Bond(overlay.turn, overlay.gap <= _SAME_VIEW, np.float32(_MOST_LEAD) * lasts)
+
+
+class _Overlay(NamedTuple):
+    """One face's photos against another's manifold, at one turn."""
+
+    turn: float
+    gap: float
+    """The usual degrees from a photo to the other's nearest."""
+    distance: float
+    misfits: NDArray[np.float32]
+
+
+def _agreement(own: Manifold, other: Manifold) -> NDArray[np.float32]:
+    """For each turn, the other's total score on some of the face's photos."""
+    lattice, stride = own.lattice, 1 + (len(own.views) - 1) // _SAMPLE
+    total = np.zeros(lattice.columns, np.float32)
+    for point, node in zip(own.points[::stride], own.photo_nodes[::stride].tolist(), strict=True):
+        row, column = divmod(node, lattice.columns)
+        total += np.roll(other.score(point).reshape(lattice.shape)[row], -column)
+    return total
+
+
+def _overlay(own: Manifold, other: Manifold, column: int) -> _Overlay:
+    turn = column * own.lattice.step
+    nodes = own.lattice.nearest(seen_azimuth(turn, own.views[:, 0]), np.nan_to_num(own.views[:, 1]))
+    apart = np.square(own.points - other.means(nodes)).sum(axis=-1)
+    # Both were enrolled on one rig, so only a part of the variance of conditions applies.
+    expected = np.maximum(other.variance[nodes] - (1 - _SAME_RIG_SHARE) * other.noise, 1e-4)
+    misfits = np.log((apart / expected) @ own.channel_weights + 1e-3)
+    gap = float(np.median(other.stencil.gap[nodes, 0]))
+    return _Overlay(turn, gap, float(np.median(apart @ own.channel_weights)), misfits)

@@ -32,6 +32,8 @@ class Manifold:
     lattice: Lattice
     noise: NDArray[np.float32]
     """(channels,): the variance right at a photo."""
+    channel_weights: NDArray[np.float32]
+    """(channels,): they sum to one."""
 
     @cached_property
     def stencil(self) -> Stencil:
@@ -43,44 +45,38 @@ class Manifold:
         return self.lattice.nearest(self.views[:, 0], np.nan_to_num(self.views[:, 1]))
 
     @cached_property
-    def roughness(self) -> NDArray[np.float32]:
-        """(photos, channels): the squared miss of each held-out photo, per unit of gap."""
-        return np.square(held_out_misses(self.points, self.views)).sum(axis=-1)
-
-    @cached_property
     def variance(self) -> NDArray[np.float32]:
         """(nodes, channels)."""
-        return self._variance_at(self.stencil)
-
-    @cached_property
-    def _tables(self) -> tuple[np.ndarray, ...]:
-        return self._tables_at(self.stencil, self.variance)
-
-    @cached_property
-    def _held_out_tables(self) -> tuple[np.ndarray, ...]:
-        stencil = held_out_stencil(self.views)
-        return self._tables_at(stencil, self._variance_at(stencil))
-
-    def _variance_at(self, stencil: Stencil) -> NDArray[np.float32]:
-        rough = (self.roughness + self.roughness.mean(axis=0)) / 2
+        misses = np.square(held_out_misses(self.points, self.views)).sum(axis=-1)
+        rough, stencil = (misses + misses.mean(axis=0)) / 2, self.stencil
         local = np.einsum("nk,nkc->nc", stencil.weights.clip(0), rough[stencil.photos])
         return local * stencil.variance[:, None] + np.maximum(self.noise, _LEAST_VARIANCE)
 
-    def _tables_at(self, stencil: Stencil, variance: NDArray[np.float32]) -> tuple[np.ndarray, ...]:
-        by_channel = self.points.transpose(1, 0, 2)
-        spread = _spread(
-            by_channel @ by_channel.transpose(0, 2, 1), stencil.photos, stencil.weights
-        )
-        bias = (1 - _WIDTH_PRICE) * np.log(variance).mean(axis=1)
-        return stencil.photos, stencil.weights, FLAT * variance - spread, bias
+    @cached_property
+    def _tables(self) -> tuple[np.ndarray, ...]:
+        by_channel, (photos, weights, *_) = self.points.transpose(1, 0, 2), self.stencil
+        spread = _spread(by_channel @ by_channel.transpose(0, 2, 1), photos, weights)
+        bias = (1 - _WIDTH_PRICE) * (np.log(self.variance) @ self.channel_weights)
+        return photos, weights, FLAT * self.variance - spread, bias
 
     def score(self, point: NDArray[np.float32]) -> NDArray[np.float32]:
         """How well a frame fits each node; a lead of x means e**x times less squared distance."""
-        return _score(point, self.points, *self._tables)
+        return _score(point, self.points, self.channel_weights, *self._tables)
 
-    def held_out_score(self, point: NDArray[np.float32], photo: int) -> float:
-        """The score at a photo's pose, had that photo not been enrolled."""
-        return float(_score(point, self.points, *self._held_out_tables)[photo])
+    def held_out_score(
+        self, point: NDArray[np.float32], photo: int, rng: np.random.Generator
+    ) -> float:
+        """The score that `point`, a disturbed copy of a photo, would get had it not been enrolled.
+
+        Holding a photo out doubles the gap, so its miss is scaled to a gap that frames can fall in.
+        """
+        own = np.flatnonzero(self.stencil.photos[:, 0] == photo)
+        node = rng.choice(own, 1) if len(own) else self.photo_nodes[[photo]]
+        miss = held_out_misses(self.points, self.views)[photo] * np.sqrt(
+            self.stencil.variance[node]
+        )
+        disturbance = point[: len(self.noise)] - self.points[photo]
+        return float(self.score(self.means(node)[0] + miss + disturbance)[node[0]])
 
     def means(self, nodes: NDArray[np.intp]) -> NDArray[np.float32]:
         """(nodes, channels, dimensions)."""
@@ -132,6 +128,7 @@ def _spread(gram: np.ndarray, photos: np.ndarray, weights: np.ndarray) -> np.nda
 def _score(
     point: np.ndarray,
     points: np.ndarray,
+    channel_weights: np.ndarray,
     photos: np.ndarray,
     weights: np.ndarray,
     offset: np.ndarray,
@@ -145,13 +142,11 @@ def _score(
             for d in range(dimensions):
                 total += (point[channel, d] - points[photo, channel, d]) ** 2
             apart[channel, photo] = total
-    score = np.zeros(len(photos), np.float32)
+    score = bias.copy()
     for node in range(len(photos)):
-        product = np.float32(1)
         for channel in range(channels):
             total = offset[node, channel]
             for k in range(photos.shape[1]):
                 total += weights[node, k] * apart[channel, photos[node, k]]
-            product *= max(total, np.float32(1e-5))
-        score[node] = bias[node] - math.log(product) / channels
+            score[node] -= channel_weights[channel] * math.log(max(total, np.float32(1e-5)))
     return score

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextview.appearance.kinship import USUAL_MISFIT
-from nextview.appearance.matching import expected_leads, rival_level, trust
+from nextview.appearance.matching import rival_level, trust
+from nextview.appearance.strangers import overall
 from nextview.geometry.angles import seen_azimuth, turn
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Match:
         self._lifted: dict[int, NDArray[np.float32]] = {}
         self._lifts: dict[int, float] = {}
         self._kin: dict[int, tuple[float, float]] = {}
+        self._incomparable: set[int] = set()
         self.faces = gallery.shortlist(point) if faces is None else faces
         scores = np.array([self.scores(face) for face in self.faces])
         self.nodes, self.tops = scores.argmax(axis=1), scores.max(axis=1)
@@ -40,7 +41,7 @@ class Match:
         leads = self._weigh(self.faces, self.nodes, self.tops)
         self.lifted_best = self.tops + [self._lifts[face] for face in self.faces]
         rivals = gallery.owners[self.faces] != gallery.owners[self.face]
-        rivals &= [face not in self._kin for face in self.faces]
+        rivals &= [face not in self._incomparable for face in self.faces]
         self.rival_level = rival_level(self.tops[rivals], leads[rivals])
 
     def scores(self, face: int) -> NDArray[np.float32]:
@@ -76,7 +77,7 @@ class Match:
 
     def misfit(self, face: int, node: int) -> float:
         """The log of the squared distance over the variance. One bad channel raises it."""
-        return math.log(self._gallery.manifolds[face].misfit(self.point, node).mean() + 0.1)
+        return overall(self._gallery.manifolds[face].misfit(self.point, node))
 
     def _weigh(
         self, rivals: list[int], nodes: NDArray[np.intp], tops: NDArray[np.float32]
@@ -85,7 +86,7 @@ class Match:
         gallery = self._gallery
         photo = gallery.manifolds[self.face].stencil.photos[self.node, 0]
         sighting = gallery.sighting([self.face, *rivals], np.array([[self.node, *nodes]]))
-        leads = expected_leads(sighting)[0, 0, 1:]
+        leads = gallery.expected_leads(sighting)[0, 0, 1:]
         behind = self.best - tops
         for rival, lead, gap, counted in zip(
             rivals, leads.tolist(), behind.tolist(), (behind * trust(leads)).tolist(), strict=True
@@ -94,6 +95,8 @@ class Match:
                 counted = min(counted, float(bond.most_leads[photo]))
                 if counted and not bond.same_views:
                     counted = min(counted, self._refutation(rival, bond.turn))
+                if not (bond.same_views and bond.most_leads[photo]):
+                    self._incomparable.add(rival)
                 self._kin[rival] = bond.turn, counted
             self._lifts[rival] = gap - counted
         return leads

@@ -17,7 +17,7 @@ _FEWEST, _MOST, _NEAR = 10, 128, 1.5
 _TYPICAL_MISFIT = 0.7
 _SAME, ALIKE = 0.15, 0.45
 """Expected leads up to which none is believed, and from which all is."""
-_FULL_LEAD = 0.5
+_FULL_LEAD, _SETBACK = 0.4, 4.0
 
 
 class Sighting(NamedTuple):
@@ -57,7 +57,7 @@ def lead_of(squared_distance: np.ndarray, variance: np.ndarray) -> NDArray[np.fl
     return np.log1p(squared_distance / ((_TYPICAL_MISFIT + FLAT) * variance))
 
 
-def expected_leads(sighting: Sighting) -> NDArray[np.float32]:
+def expected_leads(sighting: Sighting, channel_weights: NDArray[np.float32]) -> NDArray[np.float32]:
     """(..., truth, rival): the lead in score that a frame of one hypothesis has over another."""
     means = np.moveaxis(sighting.means, -2, -3)
     gram = means @ means.swapaxes(-1, -2)
@@ -66,7 +66,8 @@ def expected_leads(sighting: Sighting) -> NDArray[np.float32]:
     variance = sighting.variance.swapaxes(-1, -2)
     shared = (variance[..., :, None] + variance[..., None, :]) / 2
     leads = lead_of(apart, shared)
-    return leads.sum(axis=-3) / np.isfinite(shared).sum(axis=-3, dtype=np.float32)
+    weights = channel_weights[:, None, None] * np.isfinite(shared)
+    return (weights * leads).sum(axis=-3) / weights.sum(axis=-3)
 
 
 def trust(expected_lead: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -79,7 +80,9 @@ def trust(expected_lead: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def rival_level(scores: NDArray[np.float32], expected_lead: NDArray[np.float32]) -> float:
     """The score that the leader must beat. A rival too like it to be left behind is set back."""
-    return float((scores - 1.5 * np.maximum(_FULL_LEAD - expected_lead, 0)).max(initial=-math.inf))
+    return float(
+        (scores - _SETBACK * np.maximum(_FULL_LEAD - expected_lead, 0)).max(initial=-math.inf)
+    )
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -39,7 +39,7 @@ def if_fixed(placements: NDArray[np.float32], face: Face) -> NDArray[np.float32]
     """The enrolled placements; all NaN unless one fixed camera seems to have taken the photos."""
     stencil = held_out_stencil(face.views)
     misses = placements - np.einsum("nk,nkp->np", stencil.weights, placements[stencil.photos])
-    one_camera = face.kind == "photos" and (face.boxes[:, 4:] == face.boxes[0, 4:]).all()
+    one_camera = (face.boxes[:, 4:] == face.boxes[0, 4:]).all()
     steady = (np.median(np.abs(misses), axis=0) < 0.02).all()
     return placements if one_camera and steady else np.full_like(placements, np.nan)
 

@@ -61,10 +61,13 @@ class Lattice:
         column = np.rint(wrap(azimuth) / self.step).astype(np.intp) % self.columns
         return np.rint(self.row_of(elevation)).astype(np.intp) * self.columns + column
 
-    def turned(self, nodes: NDArray[np.intp], degrees: float) -> NDArray[np.intp]:
+    def turned(self, nodes: NDArray[np.intp], degrees: Degrees) -> NDArray[np.intp]:
         """The nodes nearest to these after a turn."""
         row, column = np.divmod(nodes, self.columns)
-        return row * self.columns + (column + round(degrees / self.step)) % self.columns
+        return (
+            row * self.columns
+            + (column + np.rint(degrees / self.step).astype(np.intp)) % self.columns
+        )
 
     def moved_along(self, node: int, start: int, end: int) -> int:
         """`node` after the move that leads from node `start` to node `end`."""

@@ -25,6 +25,13 @@ class Extent(NamedTuple):
     width: float
     height: float
 
+    @classmethod
+    def of_box(cls, rgba: NDArray[np.uint8]) -> Extent:
+        """The extent under which a patch shows the whole cut-out, unstretched."""
+        height, width = rgba.shape[:2]
+        spread = max(height, width) / (2 * _REACH)
+        return cls((width - 1) / 2, (height - 1) / 2, spread, spread)
+
     @property
     def radius(self) -> float:
         return math.hypot(self.width, self.height)
@@ -86,3 +93,8 @@ def sharpness(patch: NDArray[np.uint8]) -> float:
     inside = cv2.erode(cv2.extractChannel(patch, 3), np.ones((3, 3), np.uint8)) // 250
     detail = [cv2.norm(a, b, cv2.NORM_L2, inside) for a, b in ((fine, soft), (soft, softer))]
     return math.log((detail[0] + 1) / (detail[1] + 1))
+
+
+def focus(rgba: NDArray[np.uint8]) -> float:
+    """The sharpness of a cut-out, at a size that any camera resolves."""
+    return sharpness(normalize(rgba, Extent.of_box(rgba), 64))

@@ -11,7 +11,7 @@ from nextview.inference.belief import Belief
 from nextview.inference.planning import Outlook
 
 _MOST_STRANGER_RISK = 0.01
-_SURE_STRANGER = 0.99
+_SURE_STRANGER = 0.995
 _SETTLED = 0.02
 
 

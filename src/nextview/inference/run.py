@@ -20,7 +20,7 @@ from nextview.inference.prior import Prior
 _SHARED_DEGREES = 10.0
 _NEGLIGIBLE = 0.01
 _ROUNDS, _EXAMINED_PER_ROUND, _POSES_EXAMINED = 4, 24, 6
-_STRANGER_LOG_ODDS = math.log(0.05)
+_STRANGER_LOG_ODDS = math.log(0.25)
 _BY_HAND = 3.0
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from nextview.appearance.face import Face, owners_of
-from nextview.appearance.features import CUSTOM, DEFAULT, FeatureFunction, features_for
+from nextview.appearance.features import CUSTOM, DEFAULT, DINOV2, FeatureFunction, features_for
 from nextview.appearance.gallery import Gallery
 from nextview.appearance.gaussians import ViewGaussians
 from nextview.appearance.presets import Preset, preset_for
@@ -208,10 +208,16 @@ def load(path: str | os.PathLike[str], *, features: FeatureFunction | None = Non
         raise ModelError(f"{path}: this model has {name} features. Leave features= out.")
     chosen = features_for(features or name)
     gallery = Gallery.restore(contents.faces, chosen, contents.fitted, contents.arrays)
-    if name == CUSTOM and not gallery.reproduces_itself():
-        raise ModelError(
-            f"{path}: this features function gives other numbers than the one it was enrolled "
-            "with. Pass that one, or enroll again."
+    # Checking a network would mean loading it, and its weights are fixed by name.
+    if name != DINOV2 and not gallery.reproduces_itself():
+        if name == CUSTOM:
+            raise ModelError(
+                f"{path}: this features function gives other numbers than the one it was enrolled "
+                "with. Pass that one, or enroll again."
+            )
+        # The file is from a release with other features. It holds all that is needed to refit.
+        gallery = kept_calibrated(
+            Gallery.fit(contents.faces, chosen, Work(True)), gallery, contents.runs
         )
     return Model(gallery, contents.meshes, contents.runs)
 

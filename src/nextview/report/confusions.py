@@ -108,7 +108,7 @@ def _neighbors(survey: Survey, face: int, listed: Sequence[set[int]], enough: in
     distances: dict[int, float] = {}
     queue, met = sorted(listed[face] - {face}), listed[face] | {face}
     for other in queue:
-        leads = least_leads(own, survey.sighting(other))
+        leads = least_leads(survey.gallery, own, survey.sighting(other))
         if leads.min() >= _limit(survey) + _COARSE_SLACK:
             continue
         if owners[other] != owners[face]:
@@ -125,7 +125,7 @@ def _aligned(survey: Survey, first: int, second: int) -> _Suspect:
     gallery, lattice = survey.gallery, survey.gallery.lattice
     around = survey.sighting_at(second, survey.nodes_at(lattice.azimuths))
     matching = (survey.nodes[0, :, None] + np.arange(lattice.columns)) % lattice.columns
-    leads = leads_between(survey.sighting(first), around)
+    leads = leads_between(survey.gallery, survey.sighting(first), around)
     by_turn = leads[:, np.arange(len(AZIMUTHS))[:, None], matching].reshape(-1, lattice.columns)
     distance = by_turn.mean(axis=0)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.appearance.gallery import Gallery
-from nextview.appearance.matching import Sighting, expected_leads
+from nextview.appearance.matching import Sighting
 from nextview.geometry.view import View
 
 STEP = 10.0
@@ -64,14 +64,14 @@ class Survey:
         return Sighting(*(part.reshape(*nodes.shape, *part.shape[2:]) for part in parts))
 
 
-def leads_between(own: Sighting, rival: Sighting) -> NDArray[np.float32]:
+def leads_between(gallery: Gallery, own: Sighting, rival: Sighting) -> NDArray[np.float32]:
     """(rows, own columns, rival columns). A fixed camera's height is known, so rows never mix."""
     both = Sighting(*(np.concatenate(parts, axis=1) for parts in zip(own, rival, strict=True)))
     columns = own.variance.shape[1]
-    return expected_leads(both)[:, :columns, columns:]
+    return gallery.expected_leads(both)[:, :columns, columns:]
 
 
-def least_leads(own: Sighting, rival: Sighting) -> NDArray[np.float32]:
+def least_leads(gallery: Gallery, own: Sighting, rival: Sighting) -> NDArray[np.float32]:
     """(rows, own columns): the lead over the rival's column that lies nearest for its spread."""
     a, b = (each.means.reshape(*each.means.shape[:2], -1) for each in (own, rival))
     apart = np.square(a).sum(axis=2)[..., None] + np.square(b).sum(axis=2)[:, None] - 2 * a @ b.mT
@@ -80,7 +80,7 @@ def least_leads(own: Sighting, rival: Sighting) -> NDArray[np.float32]:
     both = (
         np.stack([mine, other[nearest]], axis=2) for mine, other in zip(own, rival, strict=True)
     )
-    return expected_leads(Sighting(*both))[..., 0, 1]
+    return gallery.expected_leads(Sighting(*both))[..., 0, 1]
 
 
 def _enrolled(gallery: Gallery) -> Sequence[float | None]:

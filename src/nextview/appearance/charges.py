@@ -1,0 +1,109 @@
+"""What the leftovers of the closer look count for.
+
+A leftover counts against a hypothesis only where all of its photos have it and no photo of some
+rival does. So a highlight, a shadow or a finger, which no one explains, counts against no one, and
+neither does a flaw in a single photo.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+LARGEST_GAP = 16.5
+"""Degrees between frame and photo beyond which warping fails."""
+MAP_SIDE = 32
+_MOST_NATS, _MOST_NATS_ALONE = 9.0, 2.8
+_CLOSE_DEGREES, _FAIR_DEGREES = 15.5, 3.0
+# In gray levels: what harmless leftovers reach, and what more is allowed for each weakness.
+_HARMLESS, _HARMLESS_PER_DEGREE, _HARMLESS_ALONE, _HARMLESS_UNFAIR = 12.0, 1.0, 10.0, 5.0
+_LEVELS_PER_NAT = 3.5
+_MARK_CELLS = 50
+_SPREAD_WEIGHT, _PARALLAX_WEIGHT = 1.5, 3.0
+_AROUND = np.ones((3, 3), np.uint8)
+
+
+class Witnesses(NamedTuple):
+    """The one or two photos that speak for a hypothesis, nearest first."""
+
+    face: int
+    photos: tuple[int, ...]
+    offsets: tuple[complex, ...]
+    """Where each was taken, from the frame's pose: degrees of azimuth, plus i × elevation."""
+
+    @property
+    def gap(self) -> float:
+        return abs(self.offsets[0])
+
+    @property
+    def close(self) -> bool:
+        """Whether there are two, close together. A mark can hide between a frame and a lone one."""
+        return len(self.offsets) > 1 and abs(self.offsets[1] - self.offsets[0]) < _CLOSE_DEGREES
+
+    def as_far_as(self, other: Witnesses) -> bool:
+        """Whether one of `other`'s photos was taken from where these were, or between them.
+
+        Then parallax troubles these at least as much, and what they explain, `other`'s should too.
+        """
+        first, last = self.offsets[0], self.offsets[-1]
+        detour = min(abs(each - first) + abs(each - last) for each in other.offsets)
+        return detour <= abs(first - last) + 2 * _FAIR_DEGREES
+
+
+class Leftover(NamedTuple):
+    """What a photo cannot explain in a frame."""
+
+    levels: NDArray[np.uint8]
+    """The largest difference in each cell of a coarse map."""
+    beyond_parallax: NDArray[np.uint8] | None
+    """The same for shifts of several pixels. Only where photos are far apart."""
+    gross: bool
+    """Whether the outlines differ too much for the two to have been laid over each other."""
+
+
+def penalties(
+    witnesses: Sequence[Witnesses], leftover: Callable[[int, int], Leftover]
+) -> NDArray[np.float64]:
+    """The nats against each hypothesis. `leftover` takes a face and a photo."""
+    nats = np.zeros(len(witnesses))
+    # The second photos can only lessen a charge, so they are not needed unless there is one.
+    nearest = np.array([leftover(each.face, each.photos[0]).levels for each in witnesses])
+    worst = (nearest.astype(np.int16) - cv2.dilate(nearest.min(axis=0), _AROUND)).max(axis=(1, 2))
+    suspects = [i for i, each in enumerate(witnesses) if worst[i] > _harmless(each)]
+    if not suspects:
+        return nats
+    leftovers = [[leftover(each.face, photo) for photo in each.photos] for each in witnesses]
+    excused = np.array([cv2.max(each[0].levels, each[-1].levels) for each in leftovers])
+    for index in suspects:
+        accused, own = witnesses[index], leftovers[index]
+        if own[0].gross or own[-1].gross:
+            continue
+        fair = [rival.as_far_as(accused) for rival in witnesses]
+        over = _unexcused([each.levels for each in own], excused[fair])
+        # A mark is small. What spreads wider comes from a bad mask or a failed warp.
+        excess = over.max() - _SPREAD_WEIGHT * max(_beyond_a_mark(over), 0)
+        wide = [each.beyond_parallax for each in own if each.beyond_parallax is not None]
+        if wide and not all(fair):
+            # Against a rival with better placed photos, only what no parallax explains counts.
+            parallax = _HARMLESS_UNFAIR + _PARALLAX_WEIGHT * _beyond_a_mark(np.min(wide, axis=0))
+            excess = max(excess, _unexcused(wide, excused).max() - parallax)
+        most = _MOST_NATS if accused.close else _MOST_NATS_ALONE
+        nats[index] = min(max((excess - _harmless(accused)) / _LEVELS_PER_NAT, 0), most)
+    return nats
+
+
+def _harmless(accused: Witnesses) -> float:
+    alone = _HARMLESS_ALONE * (len(accused.photos) == 1)
+    return _HARMLESS + _HARMLESS_PER_DEGREE * accused.gap + alone
+
+
+def _unexcused(own: Sequence[NDArray[np.uint8]], rivals: NDArray[np.uint8]) -> NDArray[np.int16]:
+    return np.minimum(own[0], own[-1]).astype(np.int16) - cv2.dilate(rivals.min(axis=0), _AROUND)
+
+
+def _beyond_a_mark(levels: np.ndarray) -> float:
+    return float(np.partition(levels.ravel(), -_MARK_CELLS)[-_MARK_CELLS])
