@@ -76,7 +76,7 @@ def enroll(
 ) -> None:
     """Build a model from photos, videos or meshes."""
     check_model_target(output)
-    sheet = sheet_target(sheet, output, sources)
+    sheet = sheet_target(sheet, output)
     options = reading.keywords() | given(
         features=features, preset=preset, dimensions=dimensions, covariance=covariance
     )
@@ -98,7 +98,7 @@ def add(
     """Enroll more objects into a model. The earlier photos are not needed."""
     edited = nextview.load(model)
     check_model_target(model)
-    sheet = sheet_target(sheet, model, sources)
+    sheet = sheet_target(sheet, model)
     with working_on(scheduler):
         labels = edited.add(anchored(sources, scheduler), replace=replace, **reading.keywords())
     edited.save(model)

@@ -20,11 +20,8 @@ Sheet = Annotated[
 _MOST_NAMED = 30
 
 
-def sheet_target(named: Path | None, model: Path, sources: list[str]) -> Path:
-    folder = model.expanduser().parent
-    # Among the photos it would be taken for one next time, unless it is hidden.
-    hidden = any(folder.resolve().is_relative_to(Path(each).resolve()) for each in sources)
-    sheet = picture_target(named, folder / f"{'.' * hidden}{model.stem}.sheet.png")
+def sheet_target(named: Path | None, model: Path) -> Path:
+    sheet = picture_target(named, model.expanduser().parent / f"{model.stem}.sheet.png")
     if sheet.resolve() == model.resolve():
         raise OptionError(f"{sheet}: is named for both the model and the sheet. Give two names.")
     return sheet

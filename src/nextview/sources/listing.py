@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -20,6 +21,8 @@ _UNREAD_PHOTO_SUFFIXES = frozenset(
     | {".exr", ".jp2", ".jxl", ".psd", ".tga"}
 )
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+_CONTACT_SHEET = re.compile(r".+\.sheet(-\d+)?\.png")
+"""What `nextview enroll` draws beside a model, which may lie among the photos."""
 
 
 @dataclass
@@ -60,7 +63,11 @@ def list_folder(path: Path) -> Listing:
         with os.scandir(path) as entries:
             for entry in entries:
                 name = entry.name
-                if name.startswith(".") or name in _SYSTEM_FOLDERS:
+                if (
+                    name.startswith(".")
+                    or name in _SYSTEM_FOLDERS
+                    or _CONTACT_SHEET.fullmatch(name)
+                ):
                     continue
                 if entry.is_dir():
                     listing.folders.append(name)
