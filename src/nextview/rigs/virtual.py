@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from nextview.geometry.view import View
 from nextview.render.mesh import Mesh
@@ -51,7 +52,7 @@ class VirtualRig:
         self._field = 2.3 * reach if field is None else field
         self._mesh = turned(standing, -azimuth).shifted(*offset)
         self._elevation, self._size = elevation, size
-        self._backdrop = np.full((size, size, 3), backdrop, np.uint8)
+        self._backdrop = Image.fromarray(np.full((size, size, 3), backdrop, np.uint8))
         self._noise, self._rng = noise, np.random.default_rng(seed)
 
     def move(self, view: View, /) -> None:
@@ -62,11 +63,9 @@ class VirtualRig:
         """An RGB frame."""
         distance = _DISTANCE * self._field
         camera = Camera.framing(self.view, self._target, self._field, distance, self._size)
-        rgba = render(self._mesh, camera)
-        alpha = rgba[..., 3] * np.float32(1 / 255)
-        frame = cv2.blendLinear(
-            cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), self._backdrop, alpha, 1 - alpha
-        )
+        part, scene = Image.fromarray(render(self._mesh, camera)), self._backdrop.copy()
+        scene.paste(part, mask=part)
+        frame = np.asarray(scene)
         grain = _grain(frame.size)[self._rng.integers(frame.size) :][: frame.size]
         noisy = cv2.addWeighted(
             frame, 1, grain.reshape(frame.shape), self._noise, 0, dtype=cv2.CV_8U
