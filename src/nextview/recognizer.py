@@ -14,7 +14,7 @@ from nextview.appearance.seam import FrameQuality
 from nextview.geometry.view import View
 from nextview.imaging.cutout import cut_out
 from nextview.imaging.read import read_background
-from nextview.imaging.types import ImageLike
+from nextview.imaging.types import Cutout, ImageLike
 from nextview.inference import paper_rules
 from nextview.inference.belief import Belief
 from nextview.inference.decision import RiskRule, Situation, Verdict
@@ -108,6 +108,7 @@ class Recognizer:
         self._stranger = 0.0
         self._outlook: Outlook | None = None
         self._last: Result | None = None
+        self._cutout: Cutout | None = None
 
     @property
     def belief(self) -> Belief:
@@ -118,12 +119,18 @@ class Recognizer:
         """That the frames so far show something that was never enrolled."""
         return self._stranger
 
+    @property
+    def cutout(self) -> Cutout | None:
+        """The object as it was cut out of the latest frame, if that showed one."""
+        return self._cutout
+
     def observe(self, image: ImageLike, at: View, *, mask: ImageLike | None = None) -> Result:
         """Fuse a frame taken from `at`. One that raises an error is not counted."""
         require(isinstance(at, View), "at", at, "a View, such as nextview.View(30)")
         cutout = cut_out(image, mask=mask, background=self._background, roi=self._roi, roll=at.roll)
         run = self._run
         run.add(cutout, at)
+        self._cutout = cutout
         self._outlook, self._stranger = None, run.stranger_probability()
         pose = pose_of(run, self._last)
         now = Situation(

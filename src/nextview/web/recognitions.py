@@ -16,7 +16,6 @@ from PIL import Image
 
 from nextview.geometry.angles import turn
 from nextview.geometry.view import View
-from nextview.imaging.cutout import cut_out
 from nextview.model import Model
 from nextview.recognizer import Recognizer
 from nextview.result import FrameQuality, Result
@@ -49,7 +48,7 @@ class Recognition:
         asked = options.model_dump(exclude={"by_hand", "explain"}, exclude_none=True)
         if options.reachable:
             asked["reachable"] = [position.view() for position in options.reachable]
-        self._settings = settings = (_BY_HAND if options.by_hand else {}) | {**defaults, **asked}
+        settings = (_BY_HAND if options.by_hand else {}) | {**defaults, **asked}
         self._recognizer: Recognizer | None = Recognizer(model, **settings)
         self.max_views, self._options = self._recognizer.max_views, options
         self._lock = threading.Lock()
@@ -69,12 +68,8 @@ class Recognition:
             if (recognizer := self._recognizer) is None:
                 raise Refusal(409, "This recognition has its verdict. Start a new one.")
             result = recognizer.observe(image, at, mask=mask)
-            if self._options.explain:
-                where: dict[str, Any] = {
-                    name: self._settings.get(name) for name in ("background", "roi")
-                }
-                if cutout := cut_out(image, mask=mask, roll=at.roll, **where):
-                    self._shots.append(Shot(result.views, at, cutout))
+            if self._options.explain and recognizer.cutout:
+                self._shots.append(Shot(result.views, at, recognizer.cutout))
             self.answer = self._answers[upload] = self._answer(recognizer, result, at)
             if result.done:
                 self._recognizer = None  # Its beliefs take far more room than the answers.
