@@ -17,13 +17,14 @@ from numpy.typing import NDArray
 LARGEST_GAP = 16.5
 """Degrees between frame and photo beyond which warping fails."""
 MAP_SIDE = 32
-_MOST_NATS, _MOST_NATS_ALONE = 9.0, 2.8
+_MOST_NATS, _MOST_NATS_BESIDE, _MOST_NATS_ALONE = 9.0, 4.0, 2.8
 _CLOSE_DEGREES, _FAIR_DEGREES = 15.5, 3.0
 # In gray levels: what harmless leftovers reach, and what more is allowed for each weakness.
-_HARMLESS, _HARMLESS_PER_DEGREE, _HARMLESS_ALONE, _HARMLESS_UNFAIR = 12.0, 1.0, 10.0, 5.0
+_HARMLESS, _HARMLESS_PER_DEGREE, _HARMLESS_ALONE, _HARMLESS_UNFAIR = 8.0, 1.0, 10.0, 5.0
 _LEVELS_PER_NAT = 3.5
 _MARK_CELLS = 50
 _SPREAD_WEIGHT, _PARALLAX_WEIGHT = 1.5, 3.0
+_GRAIN_WEIGHT, _MOST_GRAIN = 0.4, 6.0
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -86,14 +87,29 @@ def penalties(
         over = _unexcused([each.levels for each in own], excused[fair])
         # A mark is small. What spreads wider comes from a bad mask or a failed warp.
         excess = over.max() - _SPREAD_WEIGHT * max(_beyond_a_mark(over), 0)
+        excess -= min(_GRAIN_WEIGHT * _beyond_a_mark(own[0].levels), _MOST_GRAIN)
         wide = [each.beyond_parallax for each in own if each.beyond_parallax is not None]
         if wide and not all(fair):
             # Against a rival with better placed photos, only what no parallax explains counts.
             parallax = _HARMLESS_UNFAIR + _PARALLAX_WEIGHT * _beyond_a_mark(np.min(wide, axis=0))
             excess = max(excess, _unexcused(wide, excused).max() - parallax)
         most = _MOST_NATS if accused.close else _MOST_NATS_ALONE
-        nats[index] = min(max((excess - _harmless(accused)) / _LEVELS_PER_NAT, 0), most)
+        nats[index] = _nats(excess, accused, most)
+        beside = [
+            abs(rival.offsets[0] - accused.offsets[0]) <= _FAIR_DEGREES for rival in witnesses
+        ]
+        if accused.close and nats[index] < _MOST_NATS_BESIDE:
+            # Warping can miss a tiny mark in a rival's farther photo. The nearer one will do, if it
+            # was taken from just where the accused's was.
+            sound = [beside[i] and not each[0].gross for i, each in enumerate(leftovers)]
+            over = _unexcused([each.levels for each in own], nearest[sound])
+            excess = over.max() - _HARMLESS_ALONE - _SPREAD_WEIGHT * _beyond_a_mark(own[0].levels)
+            nats[index] = max(nats[index], _nats(excess, accused, _MOST_NATS_BESIDE))
     return nats
+
+
+def _nats(excess: float, accused: Witnesses, most: float) -> float:
+    return min(max((excess - _harmless(accused)) / _LEVELS_PER_NAT, 0), most)
 
 
 def _harmless(accused: Witnesses) -> float:

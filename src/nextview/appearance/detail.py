@@ -24,6 +24,7 @@ from nextview.imaging.patch import Patch
 _CACHE_BYTES = 1 << 28
 _PARALLAX_SHARE = 20
 _GROSS = 0.02
+_PLAIN_NATS = 4.0
 _SAME_GUIDE = 3.0
 _NOTHING = np.zeros((MAP_SIDE, MAP_SIDE), np.uint8)
 
@@ -57,11 +58,17 @@ class Inspector:
         return normalize(rgba, extent_of(rgba), self.side)
 
     def _separation(self, own: Witnesses, rival: Witnesses) -> float:
-        """The penalty that `rival` would get if the frame were `own`'s nearest photo."""
-        # A copy, so that what a frame caches does not pile up in the photos.
-        frame = copy(self.photo(own.face, own.photos[0]))
-        comparison = Comparison(self, frame, itself=(own.face, own.photos[0]))
-        return float(penalties([own, rival], comparison.leftover)[1])
+        """The penalty that one would get if the frame were the other's nearest photo."""
+        nats = 0.0
+        for shown, accused in (own, rival), (rival, own):
+            # A copy, so that what a frame caches does not pile up in the photos.
+            frame = copy(self.photo(shown.face, shown.photos[0]))
+            comparison = Comparison(self, frame, itself=(shown.face, shown.photos[0]))
+            nats = max(nats, float(penalties([shown, accused], comparison.leftover)[1]))
+            # Where a mark's absence is plain, its presence may not be, so both ways are tried.
+            if nats > _PLAIN_NATS or len(comparison) <= 2 or rival.gap > own.gap + 3:
+                break
+        return nats
 
 
 class Comparison:
@@ -71,6 +78,10 @@ class Comparison:
         self._inspector, self._frame = inspector, frame
         self._leftovers = {itself: Leftover(_NOTHING, _NOTHING, False)} if itself else {}
         self._flows: list[tuple[np.ndarray, np.ndarray | None]] = [(frame.guide, None)]
+
+    def __len__(self) -> int:
+        """How many photos have been needed."""
+        return len(self._leftovers)
 
     def differences(self, face: int, photo: int) -> np.ndarray:
         """For each pixel of the frame, the gray levels that the photo cannot explain."""

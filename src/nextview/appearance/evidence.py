@@ -80,7 +80,7 @@ class FrameEvidence:
         ]
         if not new:
             return False
-        believed = self._gallery.leads(faces, np.array([nodes]))[1][0]
+        believed = self._gallery.forecaster.leads(faces, np.array([nodes]))[1][0]
         alike = (np.minimum(believed, believed.T) < ALIKE).sum(axis=1) > 1
         count = len(self._examined)
         for index in new:
@@ -140,7 +140,7 @@ class FrameEvidence:
         """Whether a pose can be examined, and has not been."""
         if face in self._penalties and not math.isnan(self._penalties[face][node]):
             return False
-        witnesses = self._gallery.witnesses(face, node)
+        witnesses = self._gallery.forecaster.witnesses(face, node)
         return witnesses.close if needs_close_photos else bool(witnesses.photos)
 
     def _examine(self, face: int, node: int) -> None:
@@ -150,5 +150,7 @@ class FrameEvidence:
         nodes = lattice.around(azimuths[node], elevations[node], _WINDOW)
         nodes = nodes[np.isnan(pending[nodes])]
         pending[nodes] = 0
-        witnesses = self._gallery.witnesses(face, node, self.match.shift_to_pose(face, node))
+        witnesses = self._gallery.forecaster.witnesses(
+            face, node, self.match.shift_to_pose(face, node)
+        )
         self._examined.append((witnesses, nodes))

@@ -4,34 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from functools import cached_property, lru_cache
-from itertools import permutations
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextview.appearance.calibration import Calibration, calibrate_on_trials
-from nextview.appearance.charges import LARGEST_GAP, Witnesses
 from nextview.appearance.detail import Inspector
 from nextview.appearance.eigenspace import Eigenspace
 from nextview.appearance.evidence import FrameEvidence
 from nextview.appearance.face import Face, owners_of, spans
 from nextview.appearance.features import Features
 from nextview.appearance.fitting import Embedding, embed, fit, lattice_for
-from nextview.appearance.kinship import USUAL_MISFIT, Kinship
+from nextview.appearance.forecast import Forecaster
+from nextview.appearance.kinship import Kinship
 from nextview.appearance.manifold import Manifold
-from nextview.appearance.matching import ALIKE, Shortlister, Sighting, expected_leads, trust
+from nextview.appearance.matching import Shortlister, Sighting, expected_leads
 from nextview.appearance.seam import Evidence, Sights
-from nextview.geometry.angles import turn
+from nextview.appearance.symmetry import symmetry_of
 from nextview.imaging.types import Cutout
 from nextview.workers import Work
 
 _GROWTH = 1.5
 """The eigenspace serves until there are this many times the faces that it was fitted to."""
-_CAUTION = 0.6
-_SAME_SIDE = 12.0
-_SIZE_NATS = 1.5
 
 
 class Gallery:
@@ -68,8 +64,7 @@ class Gallery:
                 Manifold(points, face.views, self.lattice, *by_channels[channels])
             )
         self._symmetries: dict[int, int] = {}
-        self.witnesses = lru_cache(maxsize=65536)(self._find_witnesses)
-        self._detail_separation = lru_cache(maxsize=65536)(self._forecast_detail)
+        self.forecaster = Forecaster(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Gallery.restore, (self.faces, self.features, *self.stored())
@@ -175,80 +170,13 @@ class Gallery:
     def expected_leads(self, sighting: Sighting) -> NDArray[np.float32]:
         return expected_leads(sighting, self.eigenspace.channel_weights)
 
-    def leads(
-        self, faces: Sequence[int], nodes: NDArray[np.intp]
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """(views, truth, rival): the expected leads, and the part of them that is believed."""
-        sighting = self.sighting(faces, nodes)
-        leads = self.expected_leads(sighting)
-        believed = leads * trust(leads)
-        least, azimuths = leads.min(axis=0).tolist(), self.lattice.nodes[0][nodes[0]].tolist()
-        for own, rival in permutations(range(len(faces)), 2):
-            bond = self.kinship.bond(faces[own], faces[rival], least[own][rival])
-            if bond and abs(turn(azimuths[own] + bond.turn, azimuths[rival])) < _SAME_SIDE:
-                most = bond.most_leads[self.manifolds[faces[own]].stencil.photos[nodes[:, own], 0]]
-                lead = believed[:, own, rival]
-                if not bond.same_views:
-                    # The kin can be refuted best where its own variance is least.
-                    wider = np.log(sighting.variance[:, own] / sighting.variance[:, rival])
-                    lead = (lead + wider.mean(axis=-1) / 2 - USUAL_MISFIT) / 2
-                believed[:, own, rival] = np.clip(lead, 0, most)
-        return leads, believed
-
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         faces, nodes = sights.face.tolist(), self.lattice.nearest(sights.azimuth, sights.elevation)
-        nats = self.separations(faces, nodes, self.owners[faces, None] != self.owners[faces])
-        sizes = np.array([self.placement(f, nodes[:, i])[:, 0] for i, f in enumerate(faces)])
-        larger = (sizes[:, None] - sizes).mean(axis=-1)
-        nats += _SIZE_NATS * (np.abs(larger) > 0.04) * (sights.face[:, None] != sights.face)
+        rivals = np.not_equal.outer(self.owners[faces], self.owners[faces])
+        nats = self.forecaster.separations(faces, nodes, rivals)
+        if rivals.any():
+            nats += self.forecaster.by_size(faces, nodes)
         return -nats[:, :, None, :]
-
-    def separations(
-        self, faces: Sequence[int], nodes: NDArray[np.intp], closely: NDArray[np.bool_]
-    ) -> NDArray[np.float64]:
-        """(views, truth, rival): the nats that a frame would give against the rival.
-
-        The closer look is forecast for the pairs marked in `closely`, where they look alike.
-        """
-        leads, believed = self.leads(faces, nodes)
-        # Only other faces are raised to the leader's level; poses of one face keep their scores.
-        counted = np.where(np.equal.outer(faces, faces) & ~closely, leads, believed)
-        nats = (_CAUTION * self.calibration.sharpness * counted).astype(np.float64)
-        alike = closely & (np.minimum(believed, believed.swapaxes(1, 2)) < ALIKE)
-        node_lists = nodes.tolist()
-        for view, one, other in np.argwhere(np.triu(alike, 1)).tolist():
-            poses = faces[one], node_lists[view][one], faces[other], node_lists[view][other]
-            against_other, against_one = self._detail_separation(*poses)
-            nats[view, one, other] += against_other
-            nats[view, other, one] += against_one
-        return nats
-
-    def _forecast_detail(
-        self, face: int, node: int, rival: int, rival_node: int
-    ) -> tuple[float, float]:
-        """The closer look's nats against the rival if the face is shown, and the other way."""
-        own, other = self.witnesses(face, node), self.witnesses(rival, rival_node)
-        if not own.photos or not other.photos:
-            return 0.0, 0.0
-        if other.gap < own.gap - 3:
-            return self._forecast_detail(rival, rival_node, face, node)[::-1]
-        # The nearest photo stands in for the frame, so both hypotheses move to where it was taken.
-        moved = int(self.manifolds[face].photo_nodes[own.photos[0]])
-        rival_node = self.lattice.moved_along(rival_node, node, moved)
-        there = self.witnesses(face, moved), self.witnesses(rival, rival_node)
-        if not all(each.photos for each in there):
-            return 0.0, 0.0
-        nats = self.inspector.separation(*there) * (1 - own.gap / (2 * LARGEST_GAP))
-        return nats, nats
-
-    def _find_witnesses(self, face: int, node: int, shift: float = 0.0) -> Witnesses:
-        """For a hypothesis at `node`, in a frame whose pose is `shift` degrees on from there."""
-        manifold = self.manifolds[face]
-        photos = manifold.stencil.photos[node, :2][manifold.stencil.gap[node, :2] <= LARGEST_GAP]
-        azimuths, elevations = manifold.views[photos].T
-        azimuth, elevation = (angles[node] for angles in self.lattice.nodes)
-        offsets = turn(azimuth + shift, azimuths) + 1j * np.nan_to_num(elevations - elevation)
-        return Witnesses(face, tuple(photos.tolist()), tuple(offsets.round().tolist()))
 
     def placement(self, face: int, nodes: NDArray[np.intp]) -> NDArray[np.float64]:
         """(nodes, 2): the enrolled log size and sideways position; NaN where they mean nothing."""
@@ -266,17 +194,5 @@ class Gallery:
 
     def symmetry(self, face: int) -> int:
         if face not in self._symmetries:
-            # No regular part repeats after 77°, and one that does looks the same at any turn.
-            orders = (order for order in range(12, 1, -1) if self._repeats(face, 360 / order))
-            always = self._repeats(face, 77) and self._repeats(face, 137)
-            self._symmetries[face] = 0 if always else next(orders, 1)
+            self._symmetries[face] = symmetry_of(self, face)
         return self._symmetries[face]
-
-    def _repeats(self, face: int, degrees: float) -> bool:
-        manifold = self.manifolds[face]
-        start = manifold.photo_nodes[:: max(1, len(manifold.views) // 12)]
-        nodes = np.column_stack([start, self.lattice.turned(start, degrees)])
-        if self.expected_leads(self.sighting([face, face], nodes))[:, 0, 1].mean() > 0.12:
-            return False
-        nats = self.separations([face, face], nodes, np.ones((2, 2), bool))
-        return bool(np.sort(nats[:, 0, 1])[-2] < 2.0)

@@ -48,8 +48,8 @@ class Survey:
     def evidence(self, first: int, second: int, turn: float) -> NDArray[np.float64]:
         """The nats by which each view tells two faces apart, the closer look included."""
         nodes, closely = self.paired_nodes(turn), ~np.eye(2, dtype=bool)
-        forth = self.gallery.separations([first, second], nodes, closely)
-        back = self.gallery.separations([second, first], nodes[:, ::-1], closely)
+        forth = self.gallery.forecaster.separations([first, second], nodes, closely)
+        back = self.gallery.forecaster.separations([second, first], nodes[:, ::-1], closely)
         nats = ((forth + back)[:, 0, 1] / 2).reshape(self.nodes.shape)
         # A single photo stands in for the frame; its flaws do not reach the views beside it.
         steady = np.median([np.roll(nats, by, axis=1) for by in (-1, 0, 1)], axis=0)
