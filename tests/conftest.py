@@ -1,6 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
+
+# The tests run in two processes, so more BLAS threads would only compete.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -65,7 +65,7 @@ class Evaluation:
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Save accuracy by views, the verdicts, the confused pairs and the reliability."""
-        from nextview.plots.evaluation import plot_evaluation
+        from nextview.evaluation.plot import plot_evaluation
 
         plot_evaluation(self, path)
 
