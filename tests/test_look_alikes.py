@@ -137,8 +137,8 @@ def test_size_counts_under_a_fixed_camera(sizes, offset):
     assert not missed(outcomes)
 
 
-def hand_held(mesh, pose):
-    rng = np.random.default_rng(int(pose))
+def hand_held(mesh, pose, seed=0):
+    rng = np.random.default_rng(int(pose) + seed)
     bias = rng.choice([1 / 1.1, 1.1])
 
     def shake(image, _):
@@ -170,17 +170,21 @@ def moved(factor):
 
 @pytest.mark.parametrize(
     "put",
-    [hand_held, cropped(4), cropped(20), trimmed, moved(0.8), moved(1.3)],
-    ids=["hand-held", "tight", "loose", "trimmed", "nearer", "farther"],
+    [cropped(4), cropped(20), trimmed, moved(0.8), moved(1.3)],
+    ids=["tight", "loose", "trimmed", "nearer", "farther"],
 )
 def test_size_is_not_relied_on_under_another_camera(sizes, put):
     assert not wrong(verdicts(sizes, SIZES, POSES[:3], put))
 
 
+def test_size_is_not_relied_on_under_a_camera_in_the_hand(sizes):
+    assert not wrong(verdicts(sizes, SIZES, np.arange(7.0, 360, 30), hand_held))
+
+
 def test_size_is_not_learned_from_hand_held_photos():
     photos = []
     for seed, (label, mesh) in enumerate(SIZES.items()):
-        table = hand_held(mesh, seed / 1)
+        table = hand_held(mesh, 0.0, seed)
         for azimuth in range(0, 360, 10):
             table.move(view := replace(FIRST, azimuth=azimuth))
             photos.append(Photo(table.grab(), label, view))
