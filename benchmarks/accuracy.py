@@ -14,6 +14,8 @@ from nextview.rigs.loop import Observer, steps
 
 COMPARED_VIEWS = 3
 """Accuracy and pose are compared after this many views."""
+COMPARED_EPISODES = 1000
+"""Later episodes only narrow the rates of the verdicts, so they stop at theirs."""
 
 System = Callable[[Episode, int], Observer]
 """Gives a fresh recognizer for an episode and its number."""
@@ -24,6 +26,8 @@ class Run:
     outcomes: list[Outcome]
     ms_a_view: float
     """Processor time of `observe` and `next_view`, over all steps; the rig's is left out."""
+    compared: list[Outcome]
+    """Those that were made to take `COMPARED_VIEWS` views, whatever their verdict."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,16 @@ class Check:
     met: bool
 
 
+@dataclass(frozen=True)
+class NotRun:
+    part: str
+    why: str
+
+
+def enroll(scene: Scene, **options: Any) -> Any:
+    return nextview.enroll(scene.sources(), progress=False, **scene.enroll_options, **options)
+
+
 def product(model: Any, scene: Scene, **options: Any) -> System:
     def start(episode: Episode, number: int) -> Observer:
         # Under the default seed, the random planner would make the same moves every time.
@@ -74,7 +88,7 @@ def run(system: System, episodes: Iterable[Episode], at_least: int = COMPARED_VI
     for number, episode in enumerate(episodes):
         rig, recognizer = episode.rig(), _Timed(system(episode, number))
         results, azimuths = [], []
-        least = 1 if episode.stranger else at_least
+        least = 1 if episode.stranger or number >= COMPARED_EPISODES else at_least
         for step in steps(recognizer, rig, episode.first_view, at_least=least):
             results.append(step.result)
             azimuths.append(episode.azimuth + getattr(rig, "drift", 0.0))
@@ -84,7 +98,8 @@ def run(system: System, episodes: Iterable[Episode], at_least: int = COMPARED_VI
         if number == 1:
             seconds, views = 0.0, 0  # The first episode loaded compiled code.
         seconds, views = seconds + recognizer.seconds, views + len(results)
-    return Run(outcomes, 1000 * seconds / views)
+    compared = outcomes[:COMPARED_EPISODES] if at_least >= COMPARED_VIEWS else []
+    return Run(outcomes, 1000 * seconds / views, compared)
 
 
 def rows(
@@ -106,7 +121,8 @@ def rows(
         known = select(measured.outcomes, part, stranger=False)
         if not known:
             continue
-        scores, extra = Scores.of(known), _after_three_views(known)
+        scores = Scores.of(known)
+        extra = _after_three_views(select(measured.compared, part, stranger=False))
         if random:
             at_random = Scores.of(select(random.outcomes, part, stranger=False))
             extra["planned_ratio"] = scores.views.value / at_random.views.value
@@ -150,7 +166,7 @@ def failures(outcomes: Sequence[Outcome]) -> list[tuple[int, Outcome]]:
 
 
 def _after_three_views(known: list[Outcome]) -> dict[str, Any]:
-    if any(len(outcome.results) < COMPARED_VIEWS for outcome in known):
+    if not known:
         return {}
     views = COMPARED_VIEWS
     faces = [o.after(views).face == o.face for o in known if o.face is not None]

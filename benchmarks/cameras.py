@@ -1,14 +1,11 @@
-"""Check the report's predictions by replay: its fixed cameras, and its expected views.
-
-python -m benchmarks.cameras [scene ...]
-"""
+"""Check the report's predictions by replay: its fixed cameras, and its expected views."""
 
 from __future__ import annotations
 
-import json
-import sys
+from argparse import Namespace
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,27 +13,40 @@ import numpy as np
 import nextview
 from benchmarks import accuracy, scenes
 from benchmarks.scenes import Episode
+from benchmarks.tables import table, verdict
 from nextview.geometry.view import View
 
 TARGET = 0.98
+SCENES = ("twins", "ring-30", "demo-parts")
 
 
-def measure(scene: str = "twins", episodes: int = 500, seed: int = 0) -> dict[str, Any]:
-    chosen = scenes.get(scene)
-    model = nextview.enroll(chosen.sources(), **chosen.enroll_options)
-    report, drawn = nextview.analyze(model), chosen.episodes(episodes, seed)
-    planned = accuracy.run(accuracy.product(model, chosen), drawn, at_least=1)
-    shares = replay(model, report.cameras.cameras, drawn)
-    return {
-        "scene": scene,
-        "episodes": episodes,
-        "cameras": [str(camera) for camera in report.cameras.cameras],
-        "predicted_right": report.cameras.identified_share,
-        **shares,
-        "target_met": shares["right"] >= TARGET,
-        "predicted_views": report.expected_views,
-        "measured_views": float(np.mean([o.verdict.views for o in planned.outcomes])),
-    }
+@dataclass(frozen=True)
+class Replayed:
+    scene: str
+    episodes: int
+    cameras: int
+    predicted_right: float
+    predicted_views: float
+    measured_views: float
+    right: float
+    wrong: float
+    unnamed: float
+
+
+def measure(args: Namespace) -> Iterator[Replayed]:
+    for scene in map(scenes.get, SCENES):
+        model = accuracy.enroll(scene)
+        report, drawn = nextview.analyze(model), scene.episodes(args.episodes or 500, args.seed)
+        planned = accuracy.run(accuracy.product(model, scene), drawn, at_least=1)
+        yield Replayed(
+            scene=scene.name,
+            episodes=len(drawn),
+            cameras=len(report.cameras.cameras),
+            predicted_right=report.cameras.identified_share,
+            predicted_views=report.expected_views,
+            measured_views=float(np.mean([o.verdict.views for o in planned.outcomes])),
+            **replay(model, report.cameras.cameras, drawn),
+        )
 
 
 def replay(model: Any, cameras: Sequence[View], episodes: Sequence[Episode]) -> dict[str, float]:
@@ -54,6 +64,23 @@ def replay(model: Any, cameras: Sequence[View], episodes: Sequence[Episode]) -> 
     return {end: ends[end] / len(episodes) for end in ("right", "wrong", "unnamed")}
 
 
-if __name__ == "__main__":
-    for name in sys.argv[1:] or ["twins"]:
-        print(json.dumps(measure(name)), flush=True)
+def replayed_table(rows: Sequence[Replayed]) -> str:
+    shares = ["Predicted right", "Right", "Wrong", "Unnamed", f"Right ≥ {100 * TARGET:g}"]
+    return table(
+        "The report's predictions, replayed (%)",
+        ["Scene", "Episodes", "Fixed cameras", *shares, "Views: predicted", "Measured"],
+        (
+            [
+                row.scene,
+                row.episodes,
+                row.cameras,
+                *(
+                    f"{100 * x:.1f}"
+                    for x in (row.predicted_right, row.right, row.wrong, row.unnamed)
+                ),
+                verdict(row.right >= TARGET),
+                *(f"{views:.2f}" for views in (row.predicted_views, row.measured_views)),
+            ]
+            for row in rows
+        ),
+    )

@@ -1,27 +1,34 @@
-"""How well, how steadily and how fast `cut_out` finds the object without a mask.
-
-Run `python -m benchmarks.segmentation DATA`, where DATA holds coil-100 and eth-80.
-"""
+"""How well, how steadily and how fast `cut_out` finds the object without a mask."""
 
 from __future__ import annotations
 
 import csv
 import io
-import json
-import sys
 import time
-from collections.abc import Callable
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from benchmarks.scenes.scene import data_folder
+from benchmarks.speed.rows import Timing
+from benchmarks.tables import table
 from nextview.imaging.cutout import cut_out
 from nextview.imaging.read import read_image
 from nextview.imaging.types import Cutout
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+@dataclass(frozen=True)
+class Overlap:
+    against: str
+    condition: str
+    median: float
+    p5: float
+    frames: int
 
 
 def frame_alpha(cutout: Cutout | None, shape: tuple[int, ...]) -> np.ndarray:
@@ -61,8 +68,8 @@ def staged(rgb, mask, color, rng, *, penumbra=None, margin=(0, 0)):
 
 def eth_photos(data: Path, every: int) -> list[tuple[np.ndarray, np.ndarray]]:
     folder = data / "eth-80"
-    with (folder / "views.csv").open(newline="") as table:
-        rows = list(csv.DictReader(table))[::every]
+    with (folder / "views.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))[::every]
     return [
         (read_image(folder / row["file"]).rgb, read_image(folder / row["mask"]).rgb[..., 0] > 127)
         for row in rows
@@ -119,61 +126,55 @@ def disturbances(rng: np.random.Generator) -> dict[str, Callable]:
     }
 
 
-def _scores(changes: dict[str, Callable], photos: list, finish: Callable) -> dict:
-    figures = {}
+def _overlaps(
+    against: str, changes: dict[str, Callable], photos: list, finish: Callable
+) -> Iterator[Overlap]:
     for name, change in changes.items():
         shown = (change(rgb, mask) for rgb, mask in photos)
         scores = [iou(found_mask(finish(frame)), truth) for frame, truth in shown]
         median, low = np.percentile(scores, [50, 5]).round(3).tolist()
-        figures[name] = {"median": median, "p5": low, "frames": len(scores)}
-    return figures
+        yield Overlap(against, name, median, low, len(scores))
 
 
-def _milliseconds(work: Callable, inputs: list) -> float:
+def _seconds(work: Callable, inputs: list) -> float:
     work(inputs[0])
     start = time.process_time()
     for each in inputs:
         work(each)
-    return round(1000 * (time.process_time() - start) / len(inputs), 2)
+    return (time.process_time() - start) / len(inputs)
 
 
-def speed(coil: list, eth: list, rng: np.random.Generator) -> dict:
-    """Milliseconds of processor time a frame, on one thread."""
-    table = np.array([200, 190, 170])
-    vga = [
-        staged(rgb, mask, table, rng, penumbra=4, margin=(224, 384))[0] for rgb, mask in eth[:20]
-    ]
+def speed(coil: list, eth: list, rng: np.random.Generator) -> list[Timing]:
+    desk = np.array([200, 190, 170])
+    vga = [staged(rgb, mask, desk, rng, penumbra=4, margin=(224, 384))[0] for rgb, mask in eth[:20]]
     large = photographed(cv2.resize(vga[0], (4000, 3000)), rng)
     file = io.BytesIO()
     Image.fromarray(large).save(file, "JPEG", quality=92)
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
     figures = {
-        "128 px array (COIL-100)": _milliseconds(cut_out, [rgb for rgb, _ in coil]),
-        "256 px array (ETH-80)": _milliseconds(cut_out, [rgb for rgb, _ in eth]),
-        "640x480 array with a shadow": _milliseconds(cut_out, vga),
-        "12 MP array": _milliseconds(cut_out, [large] * 5),
-        "12 MP JPEG": _milliseconds(cut_out, [file.getvalue()] * 5),
-        "12 MP JPEG, decoded by Pillow": _milliseconds(lambda f: Image.open(f).load(), [file] * 5),
+        "128 px array (COIL-100)": _seconds(cut_out, [rgb for rgb, _ in coil]),
+        "256 px array (ETH-80)": _seconds(cut_out, [rgb for rgb, _ in eth]),
+        "640x480 array with a shadow": _seconds(cut_out, vga),
+        "12 MP array": _seconds(cut_out, [large] * 5),
+        "12 MP JPEG": _seconds(cut_out, [file.getvalue()] * 5),
     }
-    cv2.setNumThreads(threads)
-    return figures
+    return [Timing(f"`cut_out`, {frame}", seconds) for frame, seconds in figures.items()]
 
 
-def measure(data: Path = DATA, every: int = 7, seed: int = 0) -> dict:
-    """IoU with the true mask, IoU with the undisturbed frame's mask, and time."""
-    rng = np.random.default_rng(seed)
-    eth = eth_photos(data, every)
-    frames = [
-        read_image(path).rgb for path in sorted(data.glob("coil-100/*.png"))[:: 2 * every + 3]
-    ]
+def measure(args: Namespace) -> Iterator[Overlap | Timing]:
+    rng = np.random.default_rng(args.seed)
+    eth = eth_photos(data_folder("eth-80").parent, every=7)
+    frames = [read_image(path).rgb for path in sorted(data_folder("coil-100").glob("*.png"))[::17]]
     coil = [(rgb, found_mask(rgb)) for rgb in frames]
-    return {
-        "accuracy": _scores(stagings(rng), eth, lambda frame: frame),
-        "stability": _scores(disturbances(rng), coil, lambda frame: photographed(frame, rng)),
-        "milliseconds": speed(coil, eth, rng),
-    }
+    yield from _overlaps("ETH-80's mask", stagings(rng), eth, lambda frame: frame)
+    yield from _overlaps(
+        "COIL-100, undisturbed", disturbances(rng), coil, lambda frame: photographed(frame, rng)
+    )
+    yield from speed(coil, eth, rng)
 
 
-if __name__ == "__main__":
-    print(json.dumps(measure(*map(Path, sys.argv[1:2])), indent=2))
+def overlap_table(rows: Sequence[Overlap]) -> str:
+    return table(
+        "Segmentation (intersection over union)",
+        ["Against", "Condition", "Frames", "Median", "5th percentile"],
+        ([r.against, r.condition, r.frames, f"{r.median:.3f}", f"{r.p5:.3f}"] for r in rows),
+    )

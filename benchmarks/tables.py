@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from benchmarks.accuracy import Check, Row
+from benchmarks.accuracy import Check, NotRun, Row
 from nextview.evaluation.scores import Estimate, Outcome, PoseError
 
 NOTHING = "–"
@@ -26,8 +26,8 @@ def verdicts(rows: Sequence[Row]) -> str:
             [
                 *_who(row),
                 scores.episodes,
-                *map(_percent, (scores.right, scores.wrong, scores.unknown, scores.ambiguous)),
-                _estimate(scores.views, 1, 2),
+                *map(percent, (scores.right, scores.wrong, scores.unknown, scores.ambiguous)),
+                estimate(scores.views, 1, 2),
                 f"{row.ms_a_view:.2f}",
             ]
             for row in rows
@@ -44,8 +44,8 @@ def strangers(rows: Sequence[Row]) -> str:
             [
                 *_who(row),
                 scores.episodes,
-                *map(_percent, (scores.wrong, scores.unknown, scores.ambiguous)),
-                _estimate(scores.views, 1, 2),
+                *map(percent, (scores.wrong, scores.unknown, scores.ambiguous)),
+                estimate(scores.views, 1, 2),
             ]
             for row in rows
             if (scores := row.strangers)
@@ -61,11 +61,11 @@ def after_three_views(rows: Sequence[Row]) -> str:
         (
             [
                 *_who(row),
-                _percent(row.accuracy),
-                _pose(row.pose),
-                _pose(row.pose_up_to_symmetry),
-                _percent(row.coverage),
-                _percent(row.face),
+                percent(row.accuracy),
+                pose(row.pose),
+                pose(row.pose_up_to_symmetry),
+                percent(row.coverage),
+                percent(row.face),
                 f"{row.ms_a_view:.2f}",
             ]
             for row in rows
@@ -78,8 +78,8 @@ def targets(checks: Sequence[Check]) -> str:
     parts = list(dict.fromkeys(check.part for check in checks))
     cells: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for check in checks:
-        verdict = "met" if check.met else "**short**"
-        cells[check.scene, check.measure, check.target][check.part] = f"{check.value:.2f} {verdict}"
+        cell = f"{check.value:.2f} {verdict(check.met)}"
+        cells[check.scene, check.measure, check.target][check.part] = cell
     return table(
         "Targets",
         ["Scene", "Measure", "Target", *(part.capitalize() for part in parts)],
@@ -107,6 +107,10 @@ def failures(scene: str, failed: Sequence[tuple[int, Outcome]]) -> str:
     )
 
 
+def not_run(parts: Sequence[NotRun]) -> str:
+    return table("Not run", ["Part", "Why"], ([each.part, each.why] for each in parts))
+
+
 _WHO = ("Scene", "System", "Objects")
 
 
@@ -114,16 +118,20 @@ def _who(row: Row) -> tuple[str, str, str]:
     return row.scene, row.system, row.part
 
 
-def _percent(rate: Estimate | None) -> str:
+def verdict(met: bool | None) -> str:
+    return {True: "met", False: "**short**", None: NOTHING}[met]
+
+
+def percent(rate: Estimate | None) -> str:
     if rate is None:
         return NOTHING
-    return _estimate(rate, 100, 2 if 0 < min(rate.value, 1 - rate.value) < 0.01 else 1)
+    return estimate(rate, 100, 2 if 0 < min(rate.value, 1 - rate.value) < 0.01 else 1)
 
 
-def _estimate(estimate: Estimate, scale: float, digits: int) -> str:
-    value, low, high = (f"{scale * x:.{digits}f}" for x in vars(estimate).values())
+def estimate(measured: Estimate, scale: float, digits: int) -> str:
+    value, low, high = (f"{scale * x:.{digits}f}" for x in vars(measured).values())
     return f"{value} ({low}–{high})"
 
 
-def _pose(error: PoseError | None) -> str:
+def pose(error: PoseError | None) -> str:
     return f"{error.median:.1f}° / {error.p90:.1f}°" if error else NOTHING

@@ -1,14 +1,18 @@
 import json
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import nextview
 from benchmarks import __main__ as command
-from benchmarks import accuracy, scenes
+from benchmarks import accuracy, figures, peers, risk, scenes
 from benchmarks.peers.paper import PaperModel, PaperRecognizer
-from benchmarks.scenes import coil, disturb, eth
+from benchmarks.scenes import coil, disturb, eth, procedural
+from benchmarks.scenes import scene as storage
 from benchmarks.scenes.photo_rig import PhotoRig
+from benchmarks.speed import rows, scale
 from nextview.geometry.angles import turn
 from nextview.geometry.view import View
 
@@ -20,11 +24,11 @@ def first_frame(episode):
 
 
 @pytest.fixture
-def small_ring(data):
-    ring = scenes.get("ring-30")
+def small_ring(data, monkeypatch, tmp_path):
     labels = ["obj1", "obj14", "obj16", "obj74"]
-    photos = [photo for photo in ring.sources() if photo.label in labels]
-    return replace(ring, objects=labels, held_out=frozenset(labels[:2]), sources=lambda: photos)
+    ring = replace(scenes.get("ring-30").only(labels), held_out=frozenset(labels[:2]))
+    monkeypatch.setattr(storage, "CACHE", tmp_path)
+    return ring
 
 
 def test_the_disturbance_has_the_stated_shift_gain_and_noise():
@@ -119,16 +123,84 @@ def test_the_paper_peer_finds_object_and_pose(small_ring):
     assert met == {"right": True, "wrong": True, "views": False}
 
 
-def test_the_command_prints_tables_and_writes_the_figures(
+def test_the_command_prints_tables_and_shows_its_saved_figures_alike(
     small_ring, monkeypatch, tmp_path, capsys
 ):
     monkeypatch.setattr(scenes, "get", lambda _: small_ring)
     path = tmp_path / "figures.json"
-    command.main(["ring-30", "--episodes=8", "--peers", "--dino-episodes=0", f"--json={path}"])
-    assert "|ring-30|right|≥ 99.5|100.00 met|100.00 met|" in capsys.readouterr().out
-    rows = json.loads(path.read_text())["accuracy"]["rows"]
-    assert [(row["system"], row["part"], row["known"]["episodes"]) for row in rows] == [
+    command.main(["ring-30", "--episodes=8", "--dino-episodes=0", f"--json={path}"])
+    printed = capsys.readouterr().out
+    assert "|ring-30|right|≥ 99.5|100.00 met|100.00 met|" in printed
+    saved = json.loads(path.read_text())["Row"]
+    assert [(row["system"], row["part"], row["known"]["episodes"]) for row in saved] == [
         ("nextview", "all", 8),
         ("nextview", "held-out", 4),
         ("Paper", "all", 8),
     ]
+    command.main(["--show", str(path)])
+    assert capsys.readouterr().out == printed
+
+
+def test_a_peers_rows_are_kept_until_the_episodes_change(small_ring, monkeypatch):
+    first = peers.paper_rows(small_ring, small_ring.episodes(6), "all")
+    monkeypatch.setattr(peers, "PaperModel", None)
+    assert peers.paper_rows(small_ring, small_ring.episodes(6), "all") == first
+    with pytest.raises(TypeError):
+        peers.paper_rows(small_ring, small_ring.episodes(6, seed=1), "all")
+
+
+def test_figures_after_three_views_come_from_the_first_episodes_alone(small_ring, monkeypatch):
+    monkeypatch.setattr(accuracy, "COMPARED_EPISODES", 5)
+    model = PaperModel(small_ring.sources(), framed=True)
+    run = accuracy.run(lambda e, _: PaperRecognizer(model, e.reachable), small_ring.episodes(12))
+    assert run.compared == run.outcomes[:5]
+    assert all(len(outcome.results) >= 3 for outcome in run.compared)
+    assert all(len(outcome.results) == outcome.views for outcome in run.outcomes[5:])
+    binned = list(risk.bins("Paper", run.outcomes))
+    assert sum(each.results for each in binned) == sum(o.views for o in run.outcomes)
+
+
+def test_objects_left_out_of_a_scene_are_strangers(small_ring):
+    scene = small_ring.only(["obj1"], ["obj14"])
+    assert {photo.label for photo in scene.sources()} == {"obj1"}
+    assert {(e.label, e.stranger) for e in scene.episodes(4)} == {("obj1", False), ("obj14", True)}
+
+
+def test_the_photos_of_twins_at_30_degrees_interleave(data):
+    scene = scenes.get("twins-30")
+    offsets = [
+        {coil._own_zero(label) % 30 for label in scene.objects[n : n + 4]} for n in range(0, 100, 4)
+    ]
+    assert len(scene.sources()) == 100 * 12
+    assert sum(len(family) > 1 for family in offsets) >= 20
+
+
+def test_a_race_is_judged_by_the_ratio_of_the_times(tmp_path):
+    races = [
+        rows.Race("a", 0.002, "peer", 0.003, 2),
+        rows.Race("b", 0.4, "peer", 0.1, 1 / 8),
+        rows.Race("c", 0.4, "peer", None, 20),
+    ]
+    figures.write(races, tmp_path / "races.json")
+    assert figures.markdown(figures.read(tmp_path / "races.json")).splitlines()[4:7] == [
+        "|a|2 ms|peer|3 ms|1.5× faster|2× faster|**short**|",
+        "|b|400 ms|peer|100 ms|4× slower|8× slower|met|",
+        "|c|400 ms|peer|not installed|–|20× faster|–|",
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
+def test_a_kept_model_is_enrolled_once_and_a_dropped_truth_is_counted(monkeypatch, tmp_path):
+    monkeypatch.setattr(storage, "CACHE", tmp_path)
+    path = scale.kept_model(3)
+    monkeypatch.setattr(nextview, "enroll", None)
+    monkeypatch.setattr(scale, "_features_version", lambda: "later")
+    assert list(tmp_path.iterdir()) == [path]
+    path = scale.kept_model(3)
+    assert list(tmp_path.iterdir()) == [path]
+    found = scale.recognition(path, 6, 0, tmp_path / "copy")
+    assert (found.right.value, found.dropped_at_verdict.value) == (1, 0)
+
+    absent = procedural.scene(4).showing(["solid-3"])
+    monkeypatch.setattr(procedural, "scene", lambda _: absent)
+    assert scale.recognition(path, 2, 0, tmp_path / "copy").dropped_at_verdict.value == 1

@@ -37,7 +37,7 @@ def embed(squares: np.ndarray) -> np.ndarray:
 
 
 class Gallery:
-    """The enrolled photos' embeddings, cached for each object by its pixels."""
+    """The enrolled photos' embeddings, each cached by its pixels, so that scenes share them."""
 
     def __init__(self, photos: Sequence[Photo], framed: bool) -> None:
         self.framed = framed
@@ -45,7 +45,7 @@ class Gallery:
         groups = [[photo for photo in photos if photo.label == label] for label in self.labels]
         self.starts = np.cumsum([0, *map(len, groups)])
         self.azimuths = np.array([photo.view.azimuth for group in groups for photo in group])
-        self.embeddings = np.concatenate([_embed_once(group, framed) for group in groups])
+        self.embeddings = np.array([_embed_once(p, framed) for group in groups for p in group])
 
 
 class DinoRecognizer:
@@ -76,9 +76,10 @@ class DinoRecognizer:
         return fresh[self._rng.integers(len(fresh))]
 
 
-def _embed_once(photos: Sequence[Photo], framed: bool) -> np.ndarray:
-    squares = np.array([square(photo.image, SIDE, framed) for photo in photos])
-    return cached_array(f"dino-{hashlib.sha256(squares).hexdigest()[:20]}", lambda: embed(squares))
+def _embed_once(photo: Photo, framed: bool) -> np.ndarray:
+    pixels = square(photo.image, SIDE, framed)[None]
+    name = f"dino/{hashlib.sha256(pixels).hexdigest()[:20]}"
+    return cached_array(name, lambda: embed(pixels))[0].copy()
 
 
 @cache

@@ -105,7 +105,7 @@ def ring(
     )
 
 
-def twins(name: str, targets: Targets, move_error: float = 0.0) -> Scene:
+def twins(name: str, targets: Targets, move_error: float = 0.0, every: int = 10) -> Scene:
     """Families of four that differ by a dot in front, behind, on both sides or nowhere."""
     bases = most_asymmetric(FAMILIES)
     labels = [f"{base}-{member}" for base in bases for member in MEMBERS]
@@ -121,7 +121,7 @@ def twins(name: str, targets: Targets, move_error: float = 0.0) -> Scene:
                 name=f"{label}__{azimuth}",
             )
             for label in labels
-            for azimuth in range(0, 360, 10)
+            for azimuth in range(0, 360, every)
         ]
 
     def place(label: str, rng: np.random.Generator) -> Episode:
@@ -195,4 +195,6 @@ SCENES: dict[str, Callable[[], Scene]] = {
     ),
     **_named(ring, "ring-30-by-hand", BY_HAND, move_error=HAND_ERROR),
     **_named(twins, "twins-by-hand", BY_HAND, move_error=HAND_ERROR),
+    # The members' zeros are multiples of 10°, so at 30° their photos interleave.
+    **_named(twins, "twins-30", Targets(), every=30),
 }

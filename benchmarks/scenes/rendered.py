@@ -49,7 +49,7 @@ class _RenderedRig:
         return disturb(self._photograph(self._view), self._rng)
 
 
-def _virtual_rig(mesh: Mesh, seed: int, **options: Any) -> _RenderedRig:
+def virtual_rig(mesh: Mesh, seed: int, **options: Any) -> _RenderedRig:
     rig = VirtualRig(mesh, noise=0, **options)
 
     def photograph(view: View) -> np.ndarray:
@@ -92,7 +92,7 @@ def _fixed_rig_scene(
             reachable = [View(a, height) for height in heights for a in _AZIMUTHS]
             first = reachable[0]
         seed = int(rng.integers(2**32))
-        rig = partial(_virtual_rig, meshes[label], seed, azimuth=azimuth, offset=offset, **camera)
+        rig = partial(virtual_rig, meshes[label], seed, azimuth=azimuth, offset=offset, **camera)
         return Episode(label, azimuth, first, reachable, rig)
 
     return Scene(name, list(meshes), held_out, sources, place, targets)

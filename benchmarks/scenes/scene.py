@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count as forever
 from itertools import islice
 from pathlib import Path
@@ -92,6 +92,20 @@ class Scene:
             for index, label in islice(turns, count)
         ]
 
+    def showing(self, labels: Sequence[str]) -> Scene:
+        return replace(self, objects=labels)
+
+    def only(self, known: Sequence[str], strangers: Sequence[str] = ()) -> Scene:
+        """The same set-up with just these objects enrolled, and these shown too."""
+
+        def sources() -> list[Any]:
+            return [source for source in self.sources() if source.label in known]
+
+        def place(label: str, rng: np.random.Generator) -> Episode:
+            return replace(self.place(label, rng), stranger=label not in known)
+
+        return replace(self, objects=[*known, *strangers], sources=sources, place=place)
+
     def _shuffled(self, seed: int) -> Iterator[str]:
         for lap in forever():
             for index in np.random.default_rng([seed, 0, lap]).permutation(len(self.objects)):
@@ -122,7 +136,7 @@ def cached_array(name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
     """A read-only array that is made once and then mapped from the cache folder."""
     path = CACHE / f"{name}.npy"
     if not path.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(f".{os.getpid()}.npy")
         np.save(draft, make())
         draft.replace(path)
