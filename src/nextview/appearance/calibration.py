@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 _MOST_TRIALS = 240
 _SHARPNESS_SPREAD = 0.2
 _STRANGER_QUANTILE = 0.8
+_SCAN_MISFIT = 0.3
+"""No camera sees just what the renderer drew from a scan."""
 _TRUSTED_OBJECTS = 20
 """With this many objects, their leads as strangers weigh as much as the usual value."""
 
@@ -50,10 +52,14 @@ def calibrate_on_trials(gallery: Gallery, trials: Sequence[Trial]) -> Calibratio
             if math.isfinite(rivals.rival_level):
                 stranger_leads.append(rivals.best - rivals.rival_level)
                 strangers.add(gallery.owners[face])
-    measured = np.quantile(stranger_leads or [0], _STRANGER_QUANTILE).clip(0.15, 0.3)
+    measured = np.quantile(stranger_leads or [0], _STRANGER_QUANTILE).clip(
+        0.15, usual.stranger_lead
+    )
     weight = len(strangers) / (len(strangers) + _TRUSTED_OBJECTS)
+    scanned = any(face.kind == "textured" for face in gallery.faces)
     return replace(
         usual,
+        misfit_limit=usual.misfit_limit + _SCAN_MISFIT * scanned,
         sharpness=fit_sharpness(own_leads, usual.sharpness),
         stranger_lead=float(weight * measured + (1 - weight) * usual.stranger_lead),
     )

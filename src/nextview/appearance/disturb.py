@@ -29,6 +29,8 @@ def disturb(rgba: Rgba, kind: Kind, strength: float, rng: np.random.Generator) -
     image = _through_another_lens(randomly_lit(small, rng) if kind == "bare" else small, dice)
     alpha = cv2.extractChannel(image, 3)
     color = cv2.cvtColor(image, cv2.COLOR_RGBA2RGB) / np.maximum(alpha, 1e-3)[..., None]
+    if kind == "textured":
+        color = _glossy(color, alpha, dice)
     color = _under_another_lamp(color, dice)
     color, alpha = _badly_cut(color, alpha, dice)
     color += rng.standard_normal((*alpha.shape, 1), dtype=np.float32) * rng.uniform(0, 0.012)
@@ -52,13 +54,26 @@ def _through_another_lens(rgba: Rgba, dice: _Dice) -> np.ndarray:
     return warped * np.float32(1 / 255)
 
 
+def _glossy(color: np.ndarray, alpha: np.ndarray, dice: _Dice) -> np.ndarray:
+    """A scan is rendered matte under soft light; the real thing has a bright side and a sheen."""
+    bulge = cv2.GaussianBlur(alpha, (0, 0), dice.rng.uniform(2, 5))
+    facing = sum(
+        cv2.Sobel(bulge, -1, axis, 1 - axis) * dice.rng.normal(axis == 0, 1) for axis in (0, 1)
+    )
+    gray = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
+    relief = (gray - cv2.mean(gray, (alpha > 0.5).view(np.uint8))[0]) / (gray + 0.05)
+    lit = np.clip(facing + relief + dice.rng.normal(0.2, 0.3), 0, 1)
+    return color + (lit**2 * dice.rng.uniform(0, 0.25))[..., None]
+
+
 def _under_another_lamp(color: np.ndarray, dice: _Dice) -> np.ndarray:
     corners = dice.rng.normal(0, 0.13 * dice.strength, (2, 2)).astype(np.float32)
     light = cv2.resize(corners, color.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     color = cv2.pow(np.maximum(color, 1e-4), float(np.exp(dice.around(0, 0.2))))
     color *= np.exp(light + dice.around(0, 0.25))[..., None]
     vivid = np.exp(dice.around(0, 0.12))
-    balance = np.exp([[dice.around(0, 0.06)] for _ in range(3)])
+    warmth = dice.around(0, 0.08)
+    balance = np.exp([[dice.around(warmth * side, 0.05)] for side in (1, 0, -1)])
     mix = balance * (vivid * np.eye(3) + (1 - vivid) / 3)
     return cv2.transform(color, np.column_stack([mix, np.full(3, dice.around(0.01, 0.03))]))
 

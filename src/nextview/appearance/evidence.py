@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _WINDOW = 7.5
 """Poses this near to an examined one share its result; warping absorbs the difference."""
+_OTHER_POSE = 0.9
 _POOR_DEPTH = 2.5
 _REPEAT = 0.15
 _BLURRED, _BLURRED_WEIGHT = 0.45, 0.5
@@ -139,6 +140,9 @@ class FrameEvidence:
     def _is_open(self, face: int, node: int, needs_close_photos: bool) -> bool:
         """Whether a pose can be examined, and has not been."""
         if face in self._penalties and not math.isnan(self._penalties[face][node]):
+            return False
+        # Detail means nothing at a pose that the frame does not show, as when the table is stuck.
+        if self.match.lifted(face)[node] < self.match.best - _OTHER_POSE:
             return False
         witnesses = self._gallery.forecaster.witnesses(face, node)
         return witnesses.close if needs_close_photos else bool(witnesses.photos)

@@ -16,11 +16,11 @@ from nextview.appearance.face import Face
 from nextview.appearance.interpolation import held_out_stencil
 from nextview.imaging.normalize import extent_of
 
-FEWEST_VIEWS = 4
-"""An offset and a swing fit any three sizes; only a fourth can expose a camera in the hand."""
-_FIXED, _MOVED, _IN_HAND = 0.89, 0.01, 0.1
-_JITTER, _SHARED, _SWING = 0.012, 0.008, 0.025
-_SWING_PER_SHIFT, _SWING_PER_SHIFT_SPREAD = 0.5, 0.4
+FEWEST_VIEWS = 6
+"""An offset and a swing fit any three sizes; it takes a few more to expose a camera in the hand."""
+_FIXED, _MOVED, _IN_HAND = 0.69, 0.01, 0.3
+_JITTER, _SHARED, _SWING = 0.006, 0.007, 0.009
+_SWING_PER_SHIFT, _SWING_PER_SHIFT_SPREAD = 0.45, 0.3
 _SIDEWAYS_JITTER = 0.02
 
 
@@ -66,8 +66,8 @@ def log_likelihood(azimuths: NDArray[np.float64], surprises: NDArray[np.float64]
         + _log_normal(swung, steady + 0.3**2 * all_)
         + _log_normal(sideways, orbit + 0.1**2 * all_),
         math.log(_IN_HAND)
-        + _log_normal(size, 0.06**2 * each + 0.3**2 * all_)
-        + _log_normal(sideways, orbit + 0.02**2 * each + 0.05**2 * all_),
+        + _log_normal(size, 0.04**2 * each + 0.3**2 * all_)
+        + _log_normal(sideways, orbit + 0.01**2 * each + 0.04**2 * all_),
     )
     return float(np.logaddexp.reduce(stories))
 

@@ -12,6 +12,7 @@ from numba import njit
 
 from nextview.imaging.backdrop import Backdrop
 from nextview.imaging.matte import matte
+from nextview.imaging.normalize import without_holes
 from nextview.imaging.shadow import LIT, without_shadows
 
 _SHOWS_SHADOWS = 52  # on a darker backdrop a shadow is too faint to pass the threshold
@@ -47,7 +48,19 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
         is_white = brightness > _LIKE_A_HIGHLIGHT
         lit = without_shadows(mask, shade, same_hue, noise * LIT / brightness, is_white=is_white)
         mask = lit if lit is mask else _with_inlays(lit, mask)
-    return matte(rgb, mask) if _keep_object(mask, distance, threshold) else None
+    if not _keep_object(mask, distance, threshold):
+        return None
+    return matte(rgb, _without_speckle(mask, distance, threshold))
+
+
+def _without_speckle(mask: np.ndarray, distance: np.ndarray, threshold: int) -> np.ndarray:
+    """Fill small holes in faint surroundings: they are print that is nearly the backdrop's color."""
+    solid = without_holes(mask)
+    if solid is mask:
+        return mask
+    small = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
+    faint = cv2.compare(cv2.blur(distance, (7, 7)), 2.5 * threshold, cv2.CMP_LT)
+    return mask | solid & small & faint
 
 
 def _nearest_tone(rgb: np.ndarray, backdrop: Backdrop) -> tuple[np.ndarray, np.ndarray]:
