@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 import nextview
 from nextview import NextviewError, View
+from nextview.appearance.size import FEWEST_VIEWS
 from nextview.cli import app
 from nextview.geometry.angles import turn
 from nextview.render.mesh import Mesh
@@ -149,7 +150,7 @@ def test_views_by_hand():
     # Two first views in three show one of the marks; the third shows neither.
     assert play(arcs((0, 0, 12), (0, 18, 12)), NEEDED, no) == (pytest.approx(7 / 3), 1)
     assert play(arcs((0, 0, 18), (0, 0, 0)), NEEDED, no) == (1.5, 0)
-    assert play(arcs((0, 0, 18), (0, 0, 0)), NEEDED, np.array([False, True])) == (4, 1)
+    assert play(arcs((0, 0, 18), (0, 0, 0)), NEEDED, np.array([False, True])) == (FEWEST_VIEWS, 1)
 
 
 def test_more_photos_are_wanted_between_sparse_ones(report, sparse):
