@@ -7,8 +7,8 @@ neither does a flaw in a single photo.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 LARGEST_GAP = 16.5
 """Degrees between frame and photo beyond which warping fails."""
 MAP_SIDE = 32
-_MOST_NATS, _MOST_NATS_BESIDE, _MOST_NATS_ALONE = 9.0, 4.0, 2.8
+_MOST_NATS, _MOST_NATS_BY_ONE, _MOST_NATS_ALONE = 9.0, 4.0, 2.8
 _CLOSE_DEGREES, _FAIR_DEGREES = 15.5, 3.0
 # In gray levels: what harmless leftovers reach, and what more is allowed for each weakness.
-_HARMLESS, _HARMLESS_PER_DEGREE, _HARMLESS_ALONE, _HARMLESS_UNFAIR = 8.0, 1.0, 10.0, 5.0
+_HARMLESS, _HARMLESS_PER_DEGREE, _HARMLESS_ALONE, _HARMLESS_BY_ONE = 8.0, 1.0, 10.0, 8.0
 _LEVELS_PER_NAT = 3.5
 _MARK_CELLS = 50
 _SPREAD_WEIGHT, _PARALLAX_WEIGHT = 1.5, 3.0
@@ -60,24 +60,27 @@ class Leftover(NamedTuple):
 
     levels: NDArray[np.uint8]
     """The largest difference in each cell of a coarse map."""
-    beyond_parallax: NDArray[np.uint8] | None
-    """The same for shifts of several pixels. Only where photos are far apart."""
     gross: bool
     """Whether the outlines differ too much for the two to have been laid over each other."""
 
 
-def penalties(
-    witnesses: Sequence[Witnesses], leftover: Callable[[int, int], Leftover]
-) -> NDArray[np.float64]:
-    """The nats against each hypothesis. `leftover` takes a face and a photo."""
+class Leftovers(Protocol):
+    def leftover(self, face: int, photo: int) -> Leftover: ...
+
+    def beyond_parallax(self, face: int, photo: int) -> NDArray[np.uint8]:
+        """The levels that even a shift of several pixels leaves."""
+
+
+def penalties(witnesses: Sequence[Witnesses], frame: Leftovers) -> NDArray[np.float64]:
+    """The nats against each hypothesis."""
     nats = np.zeros(len(witnesses))
     # The second photos can only lessen a charge, so they are not needed unless there is one.
-    nearest = np.array([leftover(each.face, each.photos[0]).levels for each in witnesses])
+    nearest = np.array([frame.leftover(each.face, each.photos[0]).levels for each in witnesses])
     worst = (nearest.astype(np.int16) - cv2.dilate(nearest.min(axis=0), _AROUND)).max(axis=(1, 2))
     suspects = [i for i, each in enumerate(witnesses) if worst[i] > _harmless(each)]
     if not suspects:
         return nats
-    leftovers = [[leftover(each.face, photo) for photo in each.photos] for each in witnesses]
+    leftovers = [[frame.leftover(each.face, photo) for photo in each.photos] for each in witnesses]
     excused = np.array([cv2.max(each[0].levels, each[-1].levels) for each in leftovers])
     for index in suspects:
         accused, own = witnesses[index], leftovers[index]
@@ -88,23 +91,17 @@ def penalties(
         # A mark is small. What spreads wider comes from a bad mask or a failed warp.
         excess = over.max() - _SPREAD_WEIGHT * max(_beyond_a_mark(over), 0)
         excess -= min(_GRAIN_WEIGHT * _beyond_a_mark(own[0].levels), _MOST_GRAIN)
-        wide = [each.beyond_parallax for each in own if each.beyond_parallax is not None]
-        if wide and not all(fair):
-            # Against a rival with better placed photos, only what no parallax explains counts.
-            parallax = _HARMLESS_UNFAIR + _PARALLAX_WEIGHT * _beyond_a_mark(np.min(wide, axis=0))
-            excess = max(excess, _unexcused(wide, excused).max() - parallax)
-        most = _MOST_NATS if accused.close else _MOST_NATS_ALONE
-        nats[index] = _nats(excess, accused, most)
-        beside = [
-            abs(rival.offsets[0] - accused.offsets[0]) <= _FAIR_DEGREES for rival in witnesses
-        ]
-        if accused.close and nats[index] < _MOST_NATS_BESIDE:
-            # Warping can miss a tiny mark in a rival's farther photo. The nearer one will do, if it
-            # was taken from just where the accused's was.
-            sound = [beside[i] and not each[0].gross for i, each in enumerate(leftovers)]
-            over = _unexcused([each.levels for each in own], nearest[sound])
-            excess = over.max() - _HARMLESS_ALONE - _SPREAD_WEIGHT * _beyond_a_mark(own[0].levels)
-            nats[index] = max(nats[index], _nats(excess, accused, _MOST_NATS_BESIDE))
+        nats[index] = _nats(excess, accused, _MOST_NATS if accused.close else _MOST_NATS_ALONE)
+
+        # What no parallax explains needs less of a rival: one photo of it, taken from anywhere.
+        # That serves where photos interleave, and where warping misses a tiny mark in the farther.
+        most = _MOST_NATS_BY_ONE if accused.close else _MOST_NATS_ALONE
+        if nats[index] < most and worst[index] > _harmless(accused) + _HARMLESS_BY_ONE:
+            wide = [frame.beyond_parallax(accused.face, photo) for photo in accused.photos]
+            sound = [not each[0].gross for each in leftovers]
+            excess = _unexcused(wide, nearest[sound]).max() - _HARMLESS_BY_ONE
+            excess -= _PARALLAX_WEIGHT * _beyond_a_mark(np.minimum(wide[0], wide[-1]))
+            nats[index] = max(nats[index], _nats(excess, accused, most))
     return nats
 
 

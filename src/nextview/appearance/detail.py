@@ -14,9 +14,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.appearance.charges import LARGEST_GAP, MAP_SIDE, Leftover, Witnesses, penalties
+from nextview.appearance.charges import MAP_SIDE, Leftover, Witnesses, penalties
 from nextview.appearance.face import Face
-from nextview.appearance.interpolation import held_out_stencil
 from nextview.appearance.lamps import lit_like, lit_plainly
 from nextview.imaging.normalize import extent_of, normalize
 from nextview.imaging.patch import Patch
@@ -64,7 +63,7 @@ class Inspector:
             # A copy, so that what a frame caches does not pile up in the photos.
             frame = copy(self.photo(shown.face, shown.photos[0]))
             comparison = Comparison(self, frame, itself=(shown.face, shown.photos[0]))
-            nats = max(nats, float(penalties([shown, accused], comparison.leftover)[1]))
+            nats = max(nats, float(penalties([shown, accused], comparison)[1]))
             # Where a mark's absence is plain, its presence may not be, so both ways are tried.
             if nats > _PLAIN_NATS or len(comparison) <= 2 or rival.gap > own.gap + 3:
                 break
@@ -76,7 +75,8 @@ class Comparison:
 
     def __init__(self, inspector: Inspector, frame: Patch, itself: tuple[int, int] | None = None):
         self._inspector, self._frame = inspector, frame
-        self._leftovers = {itself: Leftover(_NOTHING, _NOTHING, False)} if itself else {}
+        self._leftovers = {itself: Leftover(_NOTHING, False)} if itself else {}
+        self._wide: dict[tuple[int, int], NDArray[np.uint8]] = {}
         self._flows: list[tuple[np.ndarray, np.ndarray | None]] = [(frame.guide, None)]
 
     def __len__(self) -> int:
@@ -90,14 +90,16 @@ class Comparison:
     def leftover(self, face: int, photo: int) -> Leftover:
         if (face, photo) not in self._leftovers:
             frame, likeness = self._frame, self._likeness(face, photo)
-            wide = None
-            if held_out_stencil(self._inspector.faces[face].views).gap[photo, 0] > LARGEST_GAP:
-                wide = _coarse(frame.differences(likeness, len(likeness) // _PARALLAX_SHARE))
             gross = frame.unshared(likeness) > _GROSS
-            self._leftovers[face, photo] = Leftover(
-                _coarse(frame.differences(likeness)), wide, gross
-            )
+            self._leftovers[face, photo] = Leftover(_coarse(frame.differences(likeness)), gross)
         return self._leftovers[face, photo]
+
+    def beyond_parallax(self, face: int, photo: int) -> NDArray[np.uint8]:
+        if (face, photo) not in self._wide:
+            shift = self._inspector.side // _PARALLAX_SHARE
+            levels = self._frame.differences(self._likeness(face, photo), shift)
+            self._wide[face, photo] = _coarse(levels)
+        return self._wide[face, photo]
 
     def forget_flows(self) -> None:
         """Free their memory; the leftovers stay."""

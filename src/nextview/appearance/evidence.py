@@ -38,7 +38,8 @@ class FrameEvidence:
         calibration = gallery.calibration
         room = calibration.misfit_limit - match.misfit(match.face, match.node)
         self.quality = FrameQuality.OK if room > 0 else FrameQuality.POOR
-        points = [each.match.point for each in earlier if isinstance(each, FrameEvidence)]
+        self._earlier = [each for each in earlier if isinstance(each, FrameEvidence)]
+        points = [each.match.point for each in self._earlier]
         self._apart = np.square(np.reshape(points, (-1, *match.point.shape)) - match.point).sum(
             axis=-1
         )
@@ -55,6 +56,7 @@ class FrameEvidence:
         self.rest = self.novelty * max(-self._depth, float(unscored))
 
         self._examined: list[tuple[Witnesses, NDArray[np.intp]]] = []
+        self._lone_charges: dict[tuple[int, int], float] = {}
         self._penalties: dict[int, NDArray[np.float32]] = {}
 
     def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
@@ -89,9 +91,15 @@ class FrameEvidence:
                 self._examine(faces[index], nodes[index])
         if len(self._examined) == count:
             return False
-        nats = penalties([witnesses for witnesses, _ in self._examined], self._comparison.leftover)
+        nats = penalties([witnesses for witnesses, _ in self._examined], self._comparison)
         self._comparison.forget_flows()
         for (witnesses, shared), penalty in zip(self._examined, nats - nats.min(), strict=True):
+            if not witnesses.close:
+                # A lone photo that misleads does so in every frame near it, so it counts once.
+                photo = witnesses.face, witnesses.photos[0]
+                self._lone_charges[photo] = penalty
+                before = max((each._lone_charges.get(photo, 0) for each in self._earlier), default=0)
+                penalty = max(penalty - before, 0)
             self._penalties[witnesses.face][shared] = penalty
         return True
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _CAUTION = 0.6
 _SAME_SIDE = 12.0
+_STAND_IN_DEGREES = 10.5
 _SIZE_NATS, _OTHER_SIZE = 1.5, 0.04
 
 
@@ -90,8 +91,16 @@ class Forecaster:
             face, node, rival, rival_node, own = rival, rival_node, face, node, other
         # The nearest photo stands in for the frame, so both hypotheses move to where it was taken.
         gallery = self._gallery
-        moved = int(gallery.manifolds[face].photo_nodes[own.photos[0]])
-        rival_node = gallery.lattice.moved_along(rival_node, node, moved)
+        lattice, photo = gallery.lattice, own.photos[0]
+        if lattice.rows == 1 and len(own.photos) > 1 and abs(own.offsets[1]) <= _STAND_IN_DEGREES:
+            photo = own.photos[photo % 2]  # Of photos this close, every other one is enough.
+        moved = int(gallery.manifolds[face].photo_nodes[photo])
+        rival_node = lattice.moved_along(rival_node, node, moved)
+        if bond := gallery.kinship.bond(face, rival, 0.0):
+            # Kin on the same side are laid exactly over each other, so one comparison serves all.
+            exact = int(lattice.turned(moved, bond.turn))
+            if abs(turn(*lattice.nodes[0][[exact, rival_node]])) < _SAME_SIDE:
+                rival_node = exact
         there = self.witnesses(face, moved), self.witnesses(rival, rival_node)
         if not all(each.photos for each in there):
             return 0.0

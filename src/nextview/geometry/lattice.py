@@ -61,7 +61,7 @@ class Lattice:
         column = np.rint(wrap(azimuth) / self.step).astype(np.intp) % self.columns
         return np.rint(self.row_of(elevation)).astype(np.intp) * self.columns + column
 
-    def turned(self, nodes: NDArray[np.intp], degrees: Degrees) -> NDArray[np.intp]:
+    def turned(self, nodes: NDArray[np.intp] | int, degrees: Degrees) -> NDArray[np.intp]:
         """The nodes nearest to these after a turn."""
         row, column = np.divmod(nodes, self.columns)
         return (
