@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
+from nextview.appearance.charges import LARGEST_GAP
+from nextview.appearance.interpolation import held_out_stencil
 from nextview.geometry.angles import turn
 from nextview.inference.decision import Status, Verdict
 from nextview.inference.pose import Pose, likeliest_azimuth, summarize
@@ -40,8 +44,8 @@ def result_of(run: Run, verdict: Verdict, pose: Pose, stranger: float) -> Result
     status, reason = verdict
     candidates = _candidates(run, pose, stranger)
     best = candidates[0]
-    if status is Status.AMBIGUOUS and run.frames and _have_other_faces(run, candidates):
-        reason += " Turning the part over onto another face may help."
+    if status is Status.AMBIGUOUS and run.frames:
+        reason += _advice(run, candidates)
     return Result(
         status=status,
         label=best.label if status is Status.IDENTIFIED else None,
@@ -71,7 +75,14 @@ def _candidates(run: Run, pose: Pose, stranger: float) -> tuple[Candidate, ...]:
     return tuple(candidates)
 
 
-def _have_other_faces(run: Run, candidates: tuple[Candidate, ...]) -> bool:
+def _advice(run: Run, candidates: tuple[Candidate, ...]) -> str:
+    """What might tell the remaining rivals apart."""
     rivals = {each.label for each in candidates if each.probability > run.setup.risk}
-    faces = run.setup.appearance.faces
-    return len(rivals) > 1 and any(face.prior < 1 and face.label in rivals for face in faces)
+    if len(rivals) < 2:
+        return ""
+    faces, advice = [f for f in run.setup.appearance.faces if f.label in rivals], ""
+    if any(face.prior < 1 for face in faces):
+        advice += " Turning the part over onto another face may help."
+    if any(np.median(held_out_stencil(face.views).gap[:, 0]) > LARGEST_GAP for face in faces):
+        advice += " Enrolling them from a photo every 10° would show finer differences."
+    return advice

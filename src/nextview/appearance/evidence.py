@@ -98,7 +98,9 @@ class FrameEvidence:
                 # A lone photo that misleads does so in every frame near it, so it counts once.
                 photo = witnesses.face, witnesses.photos[0]
                 self._lone_charges[photo] = penalty
-                before = max((each._lone_charges.get(photo, 0) for each in self._earlier), default=0)
+                before = max(
+                    (each._lone_charges.get(photo, 0) for each in self._earlier), default=0
+                )
                 penalty = max(penalty - before, 0)
             self._penalties[witnesses.face][shared] = penalty
         return True

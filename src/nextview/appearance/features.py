@@ -88,7 +88,7 @@ def _on_gray(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
     placing = np.array([[scale, 0, left], [0, scale, top]])
     placed = cv2.warpAffine(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), placing, (_SIDE, _SIDE))
     laying = np.column_stack([np.eye(3), np.full(3, -0.5), np.full(3, 127.5)])
-    return np.asarray(cv2.transform(placed, laying), np.uint8)
+    return cv2.transform(placed, laying)
 
 
 def _dinov2_and_color(rgba: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
@@ -115,5 +115,5 @@ def _dinov2() -> tuple[Any, Any]:
         return torch, Dinov2Model.from_pretrained("facebook/dinov2-small").eval()
     except OSError as error:
         raise OptionError(
-            "facebook/dinov2-small could not be loaded. Its first use needs to reach huggingface.co."
+            "facebook/dinov2-small could not be loaded. Its first use needs huggingface.co."
         ) from error

@@ -41,7 +41,7 @@ class Bond(NamedTuple):
     """The kin shows at azimuth a + turn what the face shows at a."""
     same_views: bool
     """Whether both were photographed from the same sides, which makes their scores comparable."""
-    most_leads: NDArray[np.float32]
+    most_leads: NDArray[np.float64]
     """(photos,): the largest lead in score that a frame near each photo can give over the kin."""
 
 
@@ -75,7 +75,7 @@ class Kinship:
             return None
         near, differs = held_out_stencil(own.views), overlay.misfits > _KIN_MISFIT
         lasts = np.where(near.gap < _NEXT_DOOR, differs[near.photos], True).all(axis=1)
-        return Bond(overlay.turn, overlay.gap <= _SAME_VIEW, np.float32(_MOST_LEAD) * lasts)
+        return Bond(overlay.turn, overlay.gap <= _SAME_VIEW, np.where(lasts, _MOST_LEAD, 0))
 
 
 class _Overlay(NamedTuple):

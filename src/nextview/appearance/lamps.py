@@ -17,7 +17,7 @@ def lit(normals: Rgba, towards_lamp: tuple[float, ...], ambient: float = 0.35) -
     lamp = np.array(towards_lamp) / np.linalg.norm(towards_lamp)
     direct = cv2.transform(normals, np.array([[*(2 * lamp), 0, -255 * lamp.sum()]]))
     gray = cv2.convertScaleAbs(direct, alpha=0.9 * (1 - ambient), beta=230 * ambient)
-    return np.asarray(cv2.merge([gray, gray, gray, cv2.extractChannel(normals, 3)]), np.uint8)
+    return cv2.merge([gray, gray, gray, cv2.extractChannel(normals, 3)])
 
 
 def randomly_lit(normals: Rgba, rng: np.random.Generator) -> Rgba:
@@ -28,14 +28,13 @@ def randomly_lit(normals: Rgba, rng: np.random.Generator) -> Rgba:
 def lit_plainly(normals: Rgba) -> Rgba:
     """A premultiplied patch of the part, lit from the upper left."""
     mix = [[-0.3, -0.45, -0.35, 1.0]] * 3 + [[0, 0, 0, 1]]
-    return np.asarray(cv2.transform(normals, np.array(mix)), np.uint8)
+    return cv2.transform(normals, np.array(mix))
 
 
 def lit_like(normals: Rgba, frame: Rgba) -> Rgba:
     """The part in the color and light that best explain `frame`. Both are premultiplied patches."""
-    known, shown = normals[::3, ::3].reshape(-1, 4), frame[::3, ::3].reshape(-1, 4)
-    inside = (known[:, 3] > 250) & (shown[:, 3] > 250)
-    known, shown = known[inside] / 255.0, shown[inside, :3] / 255.0
+    inside = (normals[::3, ::3, 3] > 250) & (frame[::3, ::3, 3] > 250)
+    known, shown = normals[::3, ::3][inside] / 255.0, frame[::3, ::3, :3][inside] / 255.0
     # The ridge settles the light on directions that no visible surface faces.
     mix = np.linalg.solve(known.T @ known + 0.01 * np.eye(4), known.T @ shown).T
-    return np.asarray(cv2.transform(normals, np.vstack([mix, (0, 0, 0, 1)])), np.uint8)
+    return cv2.transform(normals, np.vstack([mix, (0, 0, 0, 1)]))

@@ -58,10 +58,10 @@ class Match:
     def _lift(self, face: int) -> NDArray[np.float32]:
         scores = self.scores(face)
         if face not in self._lifts:
-            self._weigh([face], scores.argmax(keepdims=True), scores.max(keepdims=True))
+            self._weigh([face], np.array([scores.argmax()]), np.array([scores.max()]))
         if face not in self._kin:
             return scores + np.float32(self._lifts[face])
-        # Kin borrow the leader's scores, or the accidents of their photos would add up to a verdict.
+        # Kin borrow the leader's scores, lest the accidents of their photos add up to a verdict.
         lattice, (kin_turn, behind) = self._gallery.lattice, self._kin[face]
         borrowed = lattice.rolled(self.scores(self.face).reshape(lattice.shape), -kin_turn).ravel()
         return np.maximum(borrowed, scores - np.float32(_OWN_HANDICAP)) - np.float32(behind)

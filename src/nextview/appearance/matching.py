@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nextview.appearance.manifold import FLAT, Manifold
 
 _COARSE_DIMENSIONS = 16
-_FEWEST, _MOST, _NEAR = 10, 128, 1.5
+_FEWEST, _MOST, _NEAR, _TIE = 10, 128, 1.5, 0.03
 _TYPICAL_MISFIT = 0.7
 _SAME, ALIKE = 0.15, 0.45
 """Expected leads up to which none is believed, and from which all is."""
@@ -48,7 +48,7 @@ class Shortlister:
             return np.argsort(distances, kind="stable").tolist()
         best = np.argpartition(distances, min(_MOST, len(distances)) - 1)[:_MOST]
         best = best[np.argsort(distances[best], kind="stable")]
-        near = np.count_nonzero(distances[best] < _NEAR * distances[best[0]])
+        near = np.count_nonzero(distances[best] < _NEAR * distances[best[0]] + _TIE)
         return best[: _FEWEST + 2 * near].tolist()
 
 

@@ -28,7 +28,7 @@ def seen_azimuth(object_azimuth: Degrees, rig_azimuth: Degrees) -> Degrees:
 def seen_elevation(height: Degrees, rig_elevation: Degrees | None, known: bool) -> Degrees:
     """The elevation that a frame shows. The rig's is `None` or NaN where it was left out.
 
-    If all the rig's elevations are `known`, `height` is their error; if not, it is the one left out.
+    If the rig's elevations are `known`, `height` is their error; if not, it is the one left out.
     """
     rig = np.asarray(rig_elevation, dtype=np.float64)
     return rig + height if known else np.where(np.isnan(rig), height, rig)

@@ -40,7 +40,7 @@ class Lattice:
 
     @cached_property
     def azimuths(self) -> NDArray[np.float64]:
-        return np.arange(self.columns) * self.step
+        return np.arange(self.columns, dtype=np.float64) * self.step
 
     @cached_property
     def elevations(self) -> NDArray[np.float64]:

@@ -47,7 +47,9 @@ def extent_of(rgba: NDArray[np.uint8]) -> Extent:
 
 def without_holes(alpha: np.ndarray) -> np.ndarray:
     contours, nesting = cv2.findContours(
-        cv2.compare(alpha, 127, cv2.CMP_GT), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
+        cv2.threshold(alpha, 127, 255, cv2.THRESH_BINARY)[1],
+        cv2.RETR_CCOMP,
+        cv2.CHAIN_APPROX_SIMPLE,
     )
     holes = [contour for index, contour in enumerate(contours) if nesting[0, index, 3] >= 0]
     return cv2.fillPoly(alpha.copy(), holes, (255,)) if holes else alpha
@@ -71,7 +73,7 @@ def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.
     patch = cv2.warpAffine(image, source_from_patch, (side * fine, side * fine), flags=flags)
     if fine > 1:
         patch = cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA)
-    return np.asarray(patch, dtype=np.uint8)
+    return patch
 
 
 def shrunk(rgba: NDArray[np.uint8], longest: int) -> NDArray[np.uint8]:
@@ -81,7 +83,7 @@ def shrunk(rgba: NDArray[np.uint8], longest: int) -> NDArray[np.uint8]:
         return rgba
     size = [max(1, round(scale * length)) for length in rgba.shape[1::-1]]
     small = cv2.resize(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), size, interpolation=cv2.INTER_AREA)
-    return np.asarray(cv2.cvtColor(small, cv2.COLOR_mRGBA2RGBA), np.uint8)
+    return cv2.cvtColor(small, cv2.COLOR_mRGBA2RGBA)
 
 
 def sharpness(patch: NDArray[np.uint8]) -> float:

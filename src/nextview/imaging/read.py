@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -127,8 +126,7 @@ def _from_file(file: io.BufferedIOBase, enough: int | None, name: str) -> Pictur
     if header[4:8] == b"ftyp" and header[8:] in _HEIF_BRANDS:
         _enable_heif(name)
         formats = ("HEIF", "AVIF")
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        opened = Image.open(file, formats=formats)  # type: ignore[arg-type]
+    opened = Image.open(file, formats=formats)  # type: ignore[arg-type]
     stored_size = opened.size
     if enough is not None:
         opened.draft(None, fitted_size(stored_size, enough))

@@ -54,7 +54,7 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
 
 
 def _without_speckle(mask: np.ndarray, distance: np.ndarray, threshold: int) -> np.ndarray:
-    """Fill small holes in faint surroundings: they are print that is nearly the backdrop's color."""
+    """Fill small holes in faint surroundings: they are print in nearly the backdrop's color."""
     solid = without_holes(mask)
     if solid is mask:
         return mask
@@ -103,7 +103,7 @@ def _levels(distance: np.ndarray, brightness: float) -> tuple[float, int]:
 
 
 def _clear_of_rim(distance: np.ndarray, threshold: int) -> int:
-    """A higher threshold if much of one side is faintly above it, as where the backdrop's fit is off."""
+    """A higher threshold if much of one side is faintly above it: the backdrop's fit is off."""
     height, width = distance.shape
     rows, columns = (1, height // 20, -2, -1 - height // 20), (1, width // 20, -2, -1 - width // 20)
     raised = threshold
@@ -129,7 +129,7 @@ def _above(distance: np.ndarray, threshold: int) -> np.ndarray:
 
 
 def _with_inlays(lit: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Puts back small patches that the object encloses: a gray screw there is likelier than shade."""
+    """Put back small patches that the object encloses: a gray screw is likelier than shade."""
     contours, nesting = cv2.findContours(lit, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     largest = _INLAY * cv2.countNonZero(lit)
     holes = [

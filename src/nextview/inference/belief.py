@@ -28,7 +28,7 @@ class Hypotheses(NamedTuple):
     mass: NDArray[np.float64]
 
     def where(self, chosen: np.ndarray | slice) -> Hypotheses:
-        return Hypotheses(*(field[chosen] for field in self))
+        return Hypotheses(*(np.asarray(field)[chosen] for field in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Belief:
 
     @cached_property
     def ranking(self) -> list[tuple[int, float]]:
-        """For each listed object, most likely first: its likeliest face's row, and its probability."""
+        """Each listed object's likeliest face's row and its probability, likeliest first."""
         totals: dict[int, float] = {}
         rows: dict[int, int] = {}
         for row in np.argsort(-self.face_mass, kind="stable").tolist():
@@ -91,7 +91,7 @@ class Belief:
         return self.prob[row].sum(axis=0)
 
     def probabilities(self) -> dict[str, float]:
-        """P(object) for the listed objects, if it is enrolled (Borotschnig et al. 2000, equation 2)."""
+        """P(object), given that it is enrolled (Borotschnig et al. 2000, equation 2)."""
         return {self.labels[self.owners[row]]: mass for row, mass in self.ranking}
 
     def entropy(self) -> float:

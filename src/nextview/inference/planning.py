@@ -25,7 +25,7 @@ _NOTHING = 0.05
 def expected_entropy(
     mass: NDArray[np.float64], classes: NDArray[np.intp], forecast: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """The mean entropy over `classes` after each move (Borotschnig et al. 2000, equations 9 to 11).
+    """Over `classes`, after each move (Borotschnig et al. 2000, equations 9 to 11).
 
     `mass` is (hypotheses,), and `forecast` is (..., truth, samples, hypotheses) of log-likelihoods.
     """

@@ -52,7 +52,8 @@ class Prior:
         for label, weight in weights.items():
             if label not in enrolled:
                 raise OptionError(
-                    f"The prior names {label!r}, which is not enrolled. {choices(label, self.labels)}"
+                    f"The prior names {label!r}, which is not enrolled. "
+                    + choices(label, self.labels)
                 )
             if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
                 raise OptionError(

@@ -175,7 +175,7 @@ class Run:
         return any(changed)
 
     def _rival_poses(self, leading: Hypotheses) -> Hypotheses:
-        """Of one object's hypotheses, those that are neither flanks nor copies of a likelier one."""
+        """Of one object's hypotheses, those that are not flanks or copies of a likelier one."""
         apart = np.abs(turn(leading.azimuth[:, None], leading.azimuth))
         flank = np.tril((apart < 25) & (leading.face[:, None] == leading.face), -1).any(axis=1)
         peaks = leading.where(~flank).where(slice(_POSES_EXAMINED))
@@ -185,7 +185,7 @@ class Run:
         return peaks
 
     def _with_sizes(self, belief: Belief) -> Belief:
-        """Size concerns the whole run, so it is weighed in after the filter, among close rivals."""
+        """Size concerns the whole run, so it is weighed in after the filter."""
         if len(self.frames) < size.FEWEST_VIEWS or self.setup.motion_noise.azimuth > _BY_HAND:
             return belief
         self.belief = belief
