@@ -40,7 +40,7 @@ class Evidence(Protocol):
     """What one frame says."""
 
     quality: FrameQuality
-    shortlist: Sequence[int]
+    shortlist: list[int]
     """The faces that stand out from the rest."""
     rest: float
     """The log-likelihood that stands in for every other face, at any pose."""

@@ -28,7 +28,7 @@ class Hypotheses(NamedTuple):
     mass: NDArray[np.float64]
 
     def where(self, chosen: np.ndarray | slice) -> Hypotheses:
-        return Hypotheses(*(np.asarray(field)[chosen] for field in self))
+        return Hypotheses(*(field[chosen] for field in self))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)

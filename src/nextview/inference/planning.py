@@ -52,7 +52,7 @@ def entropy_loss(
 
 
 def visited_mask(views: Sequence[View], visited: Sequence[View]) -> NDArray[np.float64]:
-    """0 at a visited view, rising to 1 away from all of them (Borotschnig et al. 2000, figure 3)."""
+    """0 at a visited view, rising to 1 away from them (Borotschnig et al. 2000, figure 3)."""
     return -np.expm1(-((degrees_from_visited(views, visited) / _MASK_DEGREES) ** 2))
 
 
