@@ -111,4 +111,7 @@ def _time(seconds: float) -> str:
 
 
 def _ratio(ratio: float) -> str:
-    return f"{ratio:.3g}× faster" if ratio >= 1 else f"{1 / ratio:.3g}× slower"
+    if ratio == 1:
+        return "no slower"
+    times, way = (ratio, "faster") if ratio > 1 else (1 / ratio, "slower")
+    return f"{times:,.0f}× {way}" if times >= 100 else f"{times:.3g}× {way}"

@@ -144,6 +144,8 @@ def growth(args: Namespace) -> Iterator[Race | Limit | Timing | scale.Recognitio
     )
     yield Limit(f"Peak MB, enrolling {few} objects", small.peak, None)
     yield Limit(f"Peak MB, enrolling {most + 1:,} objects", large.peak, None)
+    pixels = (most + 1) * 36 * 3 * procedural.SIZE**2 / 1e6
+    yield Limit(f"MB of pixels read for those {most + 1:,}", pixels, None)
 
 
 def many_objects(args: Namespace) -> Iterator[Race | Limit | scale.Recognition]:
