@@ -17,12 +17,13 @@ from numpy.typing import NDArray
 LARGEST_GAP = 16.5
 """Degrees between frame and photo beyond which warping fails."""
 MAP_SIDE = 32
-_MOST_NATS, _MOST_NATS_BY_ONE, _MOST_NATS_ALONE = 9.0, 4.0, 2.8
+_MOST_NATS, _MOST_NATS_BY_ONE, _MOST_NATS_ALONE = 9.0, 4.0, 2.25
 _CLOSE_DEGREES, _FAIR_DEGREES = 15.5, 3.0
 # In gray levels: what harmless leftovers reach, and what more is allowed for each weakness.
 _HARMLESS, _HARMLESS_PER_DEGREE, _HARMLESS_ALONE, _HARMLESS_BY_ONE = 8.0, 1.0, 10.0, 8.0
 _LEVELS_PER_NAT = 3.5
 _MARK_CELLS = 50
+_COVERED = 22.0
 _SPREAD_WEIGHT, _PARALLAX_WEIGHT = 1.5, 3.0
 _GRAIN_WEIGHT, _MOST_GRAIN = 0.4, 6.0
 _AROUND = np.ones((3, 3), np.uint8)
@@ -102,7 +103,9 @@ def penalties(witnesses: Sequence[Witnesses], frame: Leftovers) -> NDArray[np.fl
             excess = _unexcused(wide, nearest[sound]).max() - _HARMLESS_BY_ONE
             excess -= _PARALLAX_WEIGHT * _beyond_a_mark(np.minimum(wide[0], wide[-1]))
             nats[index] = max(nats[index], _nats(excess, accused, most))
-    return nats
+    # Something that no one explains may cover the mark, and happen to look like the bare surface.
+    covered = _beyond_a_mark(nearest.min(axis=0)) > _COVERED
+    return np.minimum(nats, _MOST_NATS_ALONE) if covered else nats
 
 
 def _nats(excess: float, accused: Witnesses, most: float) -> float:

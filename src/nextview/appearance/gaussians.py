@@ -93,7 +93,7 @@ class ViewGaussians:
 
     def evidence_at(self, point: NDArray[np.float32]) -> PointEvidence:
         logs = self.log_densities(point).astype(np.float32)[self.nearest]
-        return PointEvidence(logs.reshape(-1, *self.lattice.shape), range(len(self.faces)))
+        return PointEvidence(logs.reshape(-1, *self.lattice.shape), list(range(len(self.faces))))
 
     def table(self, face: int, elevation_known: bool) -> NDArray[np.float32]:
         """P(object | ĝ) under an even prior, as (the face's views, samples, objects).
@@ -147,7 +147,7 @@ class PointEvidence:
     """What one point of the eigenspace says. Every face is listed."""
 
     logs: NDArray[np.float32]
-    shortlist: Sequence[int]
+    shortlist: list[int]
     quality: FrameQuality = FrameQuality.OK
     rest: float = -_DEPTH
 
