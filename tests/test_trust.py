@@ -6,6 +6,7 @@ import pytest
 
 from nextview import Recognizer, View
 from nextview.render.parts import demo_parts, random_part
+from nextview.render.primitives import cylinder
 from nextview.rigs.virtual import BACKDROP
 from tests.bench import (
     FIRST,
@@ -158,3 +159,8 @@ def test_the_budget_ends_a_run_and_looking_on_still_works(model):
     assert recognizer.next_view(reachable=[View(20, 25), behind]) == behind
     table.move(behind)
     assert recognizer.observe(table.grab(), at=behind).best_guess == "valve-mark"
+
+
+def test_a_round_stranger_is_unknown_though_all_its_frames_look_the_same():
+    ending = verdict(enrolled(PARTS, 30), cylinder(30, 50, (40, 160, 90)))
+    assert ending.status == "unknown" and ending.views <= 6

@@ -27,7 +27,7 @@ _WINDOW = 7.5
 """Poses this near to an examined one share its result; warping absorbs the difference."""
 _OTHER_POSE = 0.9
 _POOR_DEPTH = 2.5
-_REPEAT = 0.15
+_REPEAT, _STRANGE_AGAIN = 0.15, 0.5
 _BLURRED, _BLURRED_WEIGHT = 0.45, 0.5
 
 
@@ -111,12 +111,14 @@ class FrameEvidence:
         misfits = manifold.misfit(match.point, node)
         last = len(misfits) - 1
         from_earlier = self._apart[:, last].min(initial=np.inf) / manifold.variance[node, last]
-        return self.novelty * strangers.familiarity(
+        nats = strangers.familiarity(
             self._gallery.calibration,
             lead=float(match.lifted(face)[node]) - match.rival_level,
             misfit=strangers.overall(misfits),
             change=float(from_earlier / (misfits[last] + 1e-6)),
         )
+        # A round stranger looks the same from every side, and is no less strange for it.
+        return nats * (self.novelty if nats > 0 else max(self.novelty, _STRANGE_AGAIN))
 
     def placement_surprise(
         self, face: int, azimuth: float, elevation: float

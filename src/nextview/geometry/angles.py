@@ -41,7 +41,7 @@ def view_distance(
 
     Directions would not do: overhead, all azimuths share one direction, yet roll the image.
     """
-    rise = np.nan_to_num(np.subtract(elevation_b, elevation_a))
+    rise = np.fmax(np.abs(np.subtract(elevation_b, elevation_a)), 0)  # NaN becomes 0.
     half_turn, half_rise = np.radians(turn(azimuth_a, azimuth_b)) / 2, np.radians(rise) / 2
     return 2 * np.degrees(np.arccos(np.cos(half_turn) * np.cos(half_rise)))
 

@@ -108,6 +108,8 @@ def _clear_of_rim(distance: np.ndarray, threshold: int) -> int:
     rows, columns = (1, height // 20, -2, -1 - height // 20), (1, width // 20, -2, -1 - width // 20)
     raised = threshold
     for side in (*distance[rows, :], *distance.T[columns, :]):
+        if np.count_nonzero(side > threshold) <= 0.3 * len(side):
+            continue
         faint, end = (side > threshold) & (side <= 2 * threshold), max(len(side) // 8, 1)
         # A dark object may touch a side too, but hardly in a corner.
         if faint.sum() > 0.3 * len(side) and max(faint[:end].sum(), faint[-end:].sum()) > 0.6 * end:

@@ -30,7 +30,7 @@ def expected_entropy(
     `mass` is (hypotheses,), and `forecast` is (..., truth, samples, hypotheses) of log-likelihoods.
     """
     after = mass * np.exp(forecast - forecast.max(axis=-1, keepdims=True))
-    by_class = after @ (classes[:, None] == np.unique(classes))
+    by_class = after @ np.equal.outer(classes, sorted(set(classes.tolist())))
     by_class /= by_class.sum(axis=-1, keepdims=True)
     entropy = -(by_class * np.log(by_class + 1e-300)).sum(axis=-1)
     return entropy.mean(axis=-1) @ (mass / mass.sum())
