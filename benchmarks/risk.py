@@ -146,26 +146,23 @@ def plot(found: Sequence[Bin], path: Path) -> None:
     """On logit axes, since the probabilities that decide a verdict are all near 1."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7, 5), layout="constrained")
-    axes = figure.subplots()
-    low, high = 0.1, 0.99995
-    axes.fill_between([low, high], low, [low, high], color="#fbe9e0")
-    axes.text(0.9, 0.4, "overconfident", color="#a04010")
-    for name in dict.fromkeys(each.models for each in found):
+    names = list(dict.fromkeys(each.models for each in found))
+    figure = Figure(figsize=(2.5 * len(names), 3.3), layout="constrained")
+    panels = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    low, high, ticks = 0.1, 0.99998, [0.5, 0.9, 0.99, 0.999]
+    for axes, name in zip(panels, names, strict=True):
         shown = [each for each in found if each.models == name and each.results >= _FEWEST_IN_BIN]
         points = [(each.stated, *vars(each.right).values()) for each in shown]
         stated, right, least, most = np.clip(np.reshape(points, (-1, 4)), low, high).T
+        axes.fill_between([low, high], low, [low, high], color="#fbe9e0")
+        axes.text(0.95, 0.2, "overconfident", color="#a04010")
         bars = right - least, most - right
-        axes.errorbar(stated, right, bars, fmt="o-", ms=4, lw=1, label=name, clip_on=False)
-    axes.set(xscale="logit", yscale="logit", xlim=(low, high), ylim=(low, high))
-    ticks = [0.1, 0.5, 0.9, 0.99, 0.999, 0.9999]
-    axes.set_xticks(ticks, map(str, ticks))
-    axes.set_yticks(ticks, map(str, ticks))
-    axes.minorticks_off()
-    axes.set_xlabel("Stated probability")
-    axes.set_ylabel("Share of best guesses that were right")
-    axes.set_title(
-        "Every result up to the verdict, with 95% intervals; the top edge is 100%", size=10, pad=10
-    )
-    axes.legend(loc="lower right", frameon=False)
-    figure.savefig(path, dpi=110)
+        axes.errorbar(stated, right, bars, fmt="o", ms=5, lw=1, ecolor="#9bb8cc", clip_on=False)
+        axes.set(xscale="logit", yscale="logit", xlim=(low, high), ylim=(low, high))
+        axes.set_title(name, pad=10)
+        axes.set_xticks(ticks, map(str, ticks), size=8)
+        axes.minorticks_off()
+    panels[0].set_yticks([*ticks, high], [*map(str, ticks), "all"])
+    panels[0].set_ylabel("Best guess right")
+    figure.supxlabel("Stated probability, at every view up to the verdict (95% intervals)", size=10)
+    figure.savefig(path, dpi=100)
