@@ -84,13 +84,13 @@ def cars(page: Page) -> None:
 
 
 def _telling_run(model: nextview.Model, studio: Studio) -> Episode:
-    """Selected as the paper's is: the first pose of o7 that starts wrong and is right by view 4."""
-    for azimuth in range(1, 360, 5):
-        episode = studio.episode("o7", azimuth, View(0, 20), 0)
+    """Selected as the paper's is: the first run of o7 that starts wrong and is right by view 4."""
+    for seed, azimuth in product(range(10), range(1, 360, 5)):
+        episode = studio.episode("o7", azimuth, View(0, 20), seed)
         run = list(steps(nextview.Recognizer(model), episode.rig(), episode.first_view))
         if run[0].result.best_guess != "o7" and run[:4][-1].result.label == "o7":
-            break
-    return episode
+            return episode
+    raise RuntimeError("No run of o7 starts wrong and is right by its fourth view.")
 
 
 def _table_1(page: Page, model: nextview.Model, episode: Episode) -> list[tuple[View, np.ndarray]]:
