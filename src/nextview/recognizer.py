@@ -211,7 +211,7 @@ class Recognizer:
 
     def _outlook_on(self, views: Sequence[View]) -> Outlook:
         setup = self._run.setup
-        return Outlook(setup.appearance, self.belief, views, setup.risk / 30)
+        return Outlook(setup.appearance, self.belief, views, setup.least_mass)
 
     def _usual_views(self) -> list[View]:
         run, appearance = self._run, self._run.setup.appearance

@@ -15,7 +15,7 @@ from nextview.appearance.charges import Witnesses, penalties
 from nextview.appearance.detail import Comparison
 from nextview.appearance.match import Match
 from nextview.appearance.matching import ALIKE
-from nextview.appearance.seam import Evidence, FrameQuality, Sights
+from nextview.appearance.seam import Evidence, FrameQuality, Sights, fresh_share
 from nextview.appearance.size import placement
 from nextview.imaging.normalize import focus
 from nextview.imaging.types import Cutout
@@ -142,7 +142,7 @@ class FrameEvidence:
     def _novelty(self) -> float:
         """Frames that look the same share their errors, wherever they were taken."""
         apart = (self._apart / np.maximum(self._gallery.calibration.noise, 1e-3)).mean(axis=1)
-        return float(1 / (1 + (1 / np.expm1(np.minimum(apart / _REPEAT, 50) + 1e-3)).sum()))
+        return fresh_share(apart / _REPEAT)
 
     def _settled(self, face: int, azimuth: float, elevation: float, slack: float) -> int:
         """The node near a pose that this frame fits best."""

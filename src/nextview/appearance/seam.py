@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from nextview.appearance.face import Face
 from nextview.geometry.lattice import Lattice
@@ -34,6 +34,15 @@ class Sights(NamedTuple):
     """(hypotheses,), or (views, hypotheses)."""
     elevation: NDArray[np.float64]
     """Shaped like `azimuth`."""
+
+
+def fresh_share(squared_distances: ArrayLike) -> float:
+    """How much a frame counts, from its distances to earlier ones: 1 if far, about 0 if a repeat.
+
+    The unit is the distance within which frames share their errors.
+    """
+    repeats = 1 / np.expm1(np.minimum(squared_distances, 50) + 1e-3)
+    return float(1 / (1 + repeats.sum()))
 
 
 class Evidence(Protocol):

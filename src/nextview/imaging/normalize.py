@@ -45,13 +45,18 @@ def extent_of(rgba: NDArray[np.uint8]) -> Extent:
     return Extent(moments["m10"] / mass, moments["m01"] / mass, width, height)
 
 
-def without_holes(alpha: np.ndarray) -> np.ndarray:
+def holes_of(alpha: np.ndarray) -> list[np.ndarray]:
+    """The contours of the gaps that the object encloses."""
     contours, nesting = cv2.findContours(
         cv2.threshold(alpha, 127, 255, cv2.THRESH_BINARY)[1],
         cv2.RETR_CCOMP,
         cv2.CHAIN_APPROX_SIMPLE,
     )
-    holes = [contour for index, contour in enumerate(contours) if nesting[0, index, 3] >= 0]
+    return [contour for index, contour in enumerate(contours) if nesting[0, index, 3] >= 0]
+
+
+def without_holes(alpha: np.ndarray) -> np.ndarray:
+    holes = holes_of(alpha)
     return cv2.fillPoly(alpha.copy(), holes, (255,)) if holes else alpha
 
 

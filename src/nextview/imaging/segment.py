@@ -12,7 +12,7 @@ from numba import njit
 
 from nextview.imaging.backdrop import Backdrop
 from nextview.imaging.matte import matte
-from nextview.imaging.normalize import without_holes
+from nextview.imaging.normalize import holes_of, without_holes
 from nextview.imaging.shadow import LIT, without_shadows
 
 _SHOWS_SHADOWS = 52  # on a darker backdrop a shadow is too faint to pass the threshold
@@ -132,13 +132,8 @@ def _above(distance: np.ndarray, threshold: int) -> np.ndarray:
 
 def _with_inlays(lit: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Put back small patches that the object encloses: a gray screw is likelier than shade."""
-    contours, nesting = cv2.findContours(lit, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     largest = _INLAY * cv2.countNonZero(lit)
-    holes = [
-        contour
-        for index, contour in enumerate(contours)
-        if nesting[0, index, 3] >= 0 and cv2.contourArea(contour) < largest
-    ]
+    holes = [hole for hole in holes_of(lit) if cv2.contourArea(hole) < largest]
     return lit | mask & cv2.drawContours(np.zeros_like(lit), holes, -1, (255,), cv2.FILLED)
 
 

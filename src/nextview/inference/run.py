@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nextview.appearance import size
-from nextview.appearance.seam import Appearance, Evidence, FrameQuality, Sights
+from nextview.appearance.seam import Appearance, Evidence, FrameQuality, Sights, fresh_share
 from nextview.geometry.angles import turn
 from nextview.geometry.view import View
 from nextview.imaging.types import Cutout
@@ -35,6 +35,11 @@ class Setup:
     view_noise: Noise
     independent_views: bool = False
     """Count every frame in full, as the papers do."""
+
+    @property
+    def least_mass(self) -> float:
+        """A hypothesis with less cannot matter to the risk."""
+        return self.risk / 30
 
 
 @dataclass(eq=False)
@@ -125,12 +130,9 @@ class Run:
         """Views a few degrees apart share their errors, so together they count about once."""
         if self.setup.independent_views:
             return 1.0
-        repeats = 0.0
-        for frame in self.frames:
-            if frame.evidence.quality in (FrameQuality.OK, evidence.quality):
-                apart = view.degrees_to(frame.view) / _SHARED_DEGREES
-                repeats += 1 / math.expm1(min(apart**2, 50) + 1e-3)
-        return 1 / (1 + repeats)
+        alike = FrameQuality.OK, evidence.quality
+        apart = [view.degrees_to(f.view) for f in self.frames if f.evidence.quality in alike]
+        return fresh_share(np.square(np.divide(apart, _SHARED_DEGREES)))
 
     def _elevation_known(self) -> bool:
         return bool(self.frames) and all(frame.view.elevation is not None for frame in self.frames)
@@ -160,7 +162,7 @@ class Run:
 
     def _look_closer(self) -> bool:
         """Examine every hypothesis that could matter to the risk. The others keep their mass."""
-        leading = self.belief.leading(self.setup.risk / 30, _EXAMINED_PER_ROUND)
+        leading = self.belief.leading(self.setup.least_mass, _EXAMINED_PER_ROUND)
         if (leading.owner == leading.owner[0]).all():
             leading = self._rival_poses(leading)
         if len(leading.face) < 2:
@@ -189,7 +191,7 @@ class Run:
         if len(self.frames) < size.FEWEST_VIEWS or self.setup.motion_noise.azimuth > _BY_HAND:
             return belief
         self.belief = belief
-        leading = belief.leading(self.setup.risk / 30, _EXAMINED_PER_ROUND)
+        leading = belief.leading(self.setup.least_mass, _EXAMINED_PER_ROUND)
         azimuths = np.array([frame.view.azimuth for frame in self.frames])
         logs = {}
         for index in np.unique(leading.face, return_index=True)[1]:
