@@ -154,3 +154,12 @@ def test_transparency_is_kept(data, name):
     alpha = read_image(data / "images" / "pngsuite" / f"{name}.png").alpha
     assert alpha.min() == 0
     assert alpha.max() > 240
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_faulty_exif_tag_does_not_hide_the_orientation(kind):
+    orientation = struct.pack("<HHII", 0x0112, 3, 1, 6)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    tags = struct.pack("<IH", 8, 2) + orientation + resolution_as_text + bytes(4)
+    file = encoded(np.rot90(RAMP), kind, exif=b"Exif\0\0II*\0" + tags)
+    assert difference(read_image(file).rgb, RAMP) < 2

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from nextview.errors import ImageError
 from nextview.imaging.types import ImageLike
@@ -19,15 +19,23 @@ MAX_PIXELS = 150_000_000
 
 _HEIF_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
 IMAGE_SUFFIXES = _HEIF_SUFFIXES | {
-    *(".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif"),
-    *(".pbm", ".pgm", ".ppm", ".pnm"),
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".webp", ".avif", ".pbm", ".pgm", ".ppm", ".pnm"),
 }
 """In lower case."""
 
 # Named so that no file reaches Pillow's rarer decoders, one of which starts Ghostscript.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
-_ORIENTATION = 0x0112
+_UPRIGHT_BY = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _SENSOR_BITS = (8, 10, 12, 14, 16)
 
 
@@ -155,8 +163,9 @@ def _enable_heif(name: str) -> None:
 def _from_pillow(image: Image.Image, stored_size: tuple[int, int], name: str) -> Picture:
     _check_size(*stored_size, name)
     image.load()
-    if image.getexif().get(_ORIENTATION, 1) != 1:
-        image = ImageOps.exif_transpose(image)
+    # Not `exif_transpose`, which writes all tags again and fails on the faulty ones of some phones.
+    if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in _UPRIGHT_BY:
+        image = image.transpose(_UPRIGHT_BY[orientation])
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
         pixels = np.asarray(image)
     else:
