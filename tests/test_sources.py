@@ -25,7 +25,7 @@ def views(source, **options):
 @pytest.fixture
 def unread_meshes(monkeypatch):
     monkeypatch.setattr(
-        "nextview.sources.mesh.mesh_subject",
+        "nextview.sources.folder.mesh_subject",
         lambda path, label, options: Subject(label, path.name, list, "bare"),
     )
 
@@ -39,7 +39,8 @@ def unread_meshes(monkeypatch):
         ("cup_-90.jpg cup_0.jpg cup_90.jpg", "270 0 90"),
         ("1deg.jpg 2deg.jpg 3°.jpg", "1 2 3"),
         ("az030_el20.jpg AZ-30_EL-7.5.jpg hazel2_az030_el20_b.jpg", "330,-7.5 30,20 30,20"),
-        ("0.jpg 90.jpg 90.cr2 0.MOV ._0.jpg .DS_Store Thumbs.db LICENSE", "0 90"),
+        ("0.jpg 90.jpg 180.jpe 90.cr2 0.MOV ._0.jpg .DS_Store Thumbs.db LICENSE", "0 90 180"),
+        ("7_az0.jpg 8_az_-90.jpg 9_az-180.jpg", "180 270 0"),
     ],
 )
 def test_angles_in_names(tmp_path, names, expected):
@@ -118,6 +119,22 @@ def test_a_preview_and_an_empty_folder_are_named(tmp_path, unread_meshes, caplog
 
 
 @pytest.mark.parametrize(
+    ("names", "labels", "left_out"),
+    [
+        ("a.mp4 a.jpg b.mp4", "a b", "a.jpg"),
+        ("a.stl a.png b.stl b.png c.stl c.png all.png", "a b c", "a.png, all.png, b.png, c.png"),
+        ("a.stl a.SLDPRT b.m2ts c.fbx", "b a", "c.fbx: left out, as this 3D format"),
+    ],
+)
+def test_no_object_is_lost_among_its_companions(
+    tmp_path, unread_meshes, caplog, names, labels, left_out
+):
+    assert [s.label for s in find_subjects(touch(tmp_path, *names.split()))] == labels.split()
+    (warning,) = caplog.messages
+    assert left_out in warning
+
+
+@pytest.mark.parametrize(
     ("names", "message"),
     [
         ("LICENSE", "no images"),
@@ -126,6 +143,8 @@ def test_a_preview_and_an_empty_folder_are_named(tmp_path, unread_meshes, caplog
         ("cup/az0_el95.jpg", "elevation is 95"),
         ("cup/030_el20.jpg", "no 'az'"),
         ("cup_0.jpg lid_0.jpg", "its own folder"),
+        ("a_az0.jpg a_az90.jpg a_az180.jpg b_az0.jpg b_az90.jpg b_az180.jpg", "two objects"),
+        ("cup/az-000.jpg cup/az-030.jpg", "minus sign"),
         ("cup__0.jpg lid__0.jpg 30.jpg", "30.jpg: the name has no object"),
         ("cup/0.jpg cup/90.NEF", "90.NEF: this photo format"),
         ("cup/0.jpg cup.mp4", "Two objects are labeled 'cup'"),

@@ -1,4 +1,4 @@
-"""From whatever the user names to a list of objects. No image, video or mesh is decoded here."""
+"""From whatever the user names to a list of objects. Meshes are read; photos and videos wait."""
 
 from __future__ import annotations
 
@@ -8,16 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from nextview.errors import OptionError, SourceError
 from nextview.sources.folder import FolderReader
-from nextview.sources.listing import kind_of
+from nextview.sources.listing import kind_of, why_unread
+from nextview.sources.mesh import MeshOptions
 from nextview.sources.subject import Photo, Subject
 from nextview.sources.table import table_subjects
-
-if TYPE_CHECKING:
-    from nextview.sources.mesh import MeshOptions
 
 Source: TypeAlias = str | os.PathLike[str] | Photo | Subject
 Sources: TypeAlias = Source | Iterable[Source]
@@ -34,7 +32,7 @@ def find_subjects(
     """
     if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
         sources = [sources]  # type: ignore[list-item]
-    reader = FolderReader(full_turn, mesh_options)
+    reader = FolderReader(full_turn, mesh_options or MeshOptions())
     subjects: list[Subject] = []
     photos: dict[str, list[Photo]] = defaultdict(list)
     for source in sources:
@@ -70,7 +68,8 @@ def _path_subjects(path: Path, reader: FolderReader) -> list[Subject]:
     if kind == "photos":
         raise SourceError(f"{path}: one photo is not an object. Name the folder of its photos.")
     if kind == "others":
-        raise SourceError(f"{path}: this kind of file is not read. Name {_KINDS}.")
+        cause = why_unread(path.name) or f"this kind of file is not read. Name {_KINDS}"
+        raise SourceError(f"{path}: {cause}.")
     return [reader.file_subject(path)]
 
 

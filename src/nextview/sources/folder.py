@@ -9,22 +9,26 @@ from collections import defaultdict
 from dataclasses import dataclass
 from os import sep
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from nextview.errors import SourceError
 from nextview.sources.listed import ListedPhoto, listed_subject
-from nextview.sources.listing import Listing, kind_of, list_folder, stem_of, suffix_of
+from nextview.sources.listing import (
+    MOST_PREVIEWS,
+    Listing,
+    kind_of,
+    list_folder,
+    stem_of,
+    suffix_of,
+)
+from nextview.sources.mesh import MeshOptions, mesh_subject
 from nextview.sources.names import angles_from_names, natural_key
 from nextview.sources.subject import Subject
 from nextview.sources.table import table_subjects
-
-if TYPE_CHECKING:
-    from nextview.sources.mesh import MeshOptions
+from nextview.sources.video import video_subject
 
 FACE_PREFIX = "face="
 _MAX_DEPTH = 8
-_MAX_PREVIEWS = 2
 _TEXTURE_LISTS = {".mtl": 2**22, ".gltf": 2**26, ".dae": 2**26, ".ply": 2**14}
 """Files that name a mesh's textures, and within how many bytes."""
 
@@ -33,8 +37,8 @@ _log = logging.getLogger("nextview")
 
 @dataclass(frozen=True)
 class FolderReader:
-    full_turn: bool = False
-    mesh_options: MeshOptions | None = None
+    full_turn: bool
+    mesh_options: MeshOptions
 
     def folder_subjects(self, path: Path, depth: int = 0, textures: str = "") -> list[Subject]:
         """All objects in and below `path`. `textures` is the text that names those of meshes."""
@@ -49,13 +53,10 @@ class FolderReader:
         if listing.meshes:
             textures += _texture_lists(listing)
         if textures:
-            listing.photos = [name for name in listing.photos if not _names(textures, name)]
-        files = listing.videos + listing.meshes
-        if files and 0 < len(listing.photos) <= _MAX_PREVIEWS:
-            previews = ", ".join(listing.photos)
-            _log.warning("%s: left out %s, taken to be previews of %s.", path, previews, files[0])
-            listing.photos = []
+            listing.photos = [name for name in listing.photos if not _mentions(textures, name)]
+        _drop_previews(listing)
 
+        files = listing.videos + listing.meshes
         subjects = self._photo_subjects(listing, depth)
         below = []
         for name in listing.folders:
@@ -69,12 +70,8 @@ class FolderReader:
         """The object of one video or mesh."""
         label = label or _label(path.stem)
         if kind_of(path.name) == "videos":
-            from nextview.sources.video import video_subject
-
             return video_subject(path, label)
-        from nextview.sources.mesh import MeshOptions, mesh_subject
-
-        return mesh_subject(path, label, self.mesh_options or MeshOptions())
+        return mesh_subject(path, label, self.mesh_options)
 
     def _object_folder(self, path: Path, depth: int, textures: str) -> list[Subject]:
         subjects = self.folder_subjects(path, depth, textures)
@@ -136,6 +133,16 @@ class FolderReader:
         return sorted(listed, key=lambda photo: (photo.elevation or 0, photo.azimuth))
 
 
+def _drop_previews(listing: Listing) -> None:
+    """Pictures of the videos or meshes: too few to be an object, or named after them."""
+    stems = set(map(stem_of, listing.videos + listing.meshes))
+    others = [name for name in listing.photos if stem_of(name) not in stems]
+    if stems and listing.photos and len(others) <= MOST_PREVIEWS:
+        previews = ", ".join(listing.photos)
+        _log.warning("%s: left out %s, taken to be previews.", listing.path, previews)
+        listing.photos = []
+
+
 def _stems(names: list[str]) -> dict[str, str]:
     return {name: stem_of(name) for name in names}
 
@@ -164,7 +171,7 @@ def _texture_lists(listing: Listing) -> str:
     return unquote(text).lower()
 
 
-def _names(text: str, file: str) -> bool:
+def _mentions(text: str, file: str) -> bool:
     return re.search(rf"(?<![\w.-]){re.escape(file.lower())}", text) is not None
 
 

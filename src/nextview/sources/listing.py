@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from dataclasses import dataclass, field
@@ -14,7 +15,16 @@ from nextview.sources.names import natural_key
 from nextview.sources.table import TABLE_NAME
 
 VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"}
+    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts"}
+    | {".ogv", ".webm", ".wmv"}
+)
+MESH_SUFFIXES = frozenset({".stl", ".obj", ".ply", ".glb", ".3mf", ".step", ".stp"})
+MOST_PREVIEWS = 2
+"""So few photos cannot be an object, so beside a video or mesh they only depict it."""
+
+_UNREAD_MESH_SUFFIXES = frozenset(
+    {".3ds", ".amf", ".blend", ".dae", ".fbx", ".gltf", ".off", ".usdz", ".wrl"}
+    | {".3dm", ".catpart", ".f3d", ".fcstd", ".iges", ".igs", ".ipt", ".sldprt", ".x_t"}
 )
 _UNREAD_PHOTO_SUFFIXES = frozenset(
     {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".raw", ".rw2", ".srw"}
@@ -23,6 +33,8 @@ _UNREAD_PHOTO_SUFFIXES = frozenset(
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 _CONTACT_SHEET = re.compile(r".+\.sheet(-\d+)?\.png")
 """What `nextview enroll` draws beside a model, which may lie among the photos."""
+
+_log = logging.getLogger("nextview")
 
 
 @dataclass
@@ -44,9 +56,16 @@ def kind_of(name: str) -> Literal["photos", "videos", "meshes", "others"]:
         return "photos"
     if suffix in VIDEO_SUFFIXES:
         return "videos"
-    from nextview.sources.mesh import MESH_SUFFIXES  # photo sets need no renderer
-
     return "meshes" if suffix in MESH_SUFFIXES else "others"
+
+
+def why_unread(name: str) -> str | None:
+    """The cause and the fix, if this is a photo or mesh in a format that is not read."""
+    if suffix_of(name) in _UNREAD_PHOTO_SUFFIXES:
+        return "this photo format cannot be read. Export it as JPEG or PNG"
+    if suffix_of(name) in _UNREAD_MESH_SUFFIXES:
+        return "this 3D format cannot be read. Export it as STL, OBJ, PLY, GLB, 3MF or STEP"
+    return None
 
 
 def suffix_of(name: str) -> str:
@@ -86,12 +105,16 @@ def list_folder(path: Path) -> Listing:
 
 
 def _settle_companions(listing: Listing) -> None:
-    """A raw file or a phone's live clip beside its photo is the same shot; alone, it is lost."""
-    shots = {stem_of(name) for name in listing.photos}
-    listing.videos = [name for name in listing.videos if stem_of(name) not in shots]
-    for name in [] if listing.meshes else listing.others:
-        if suffix_of(name) in _UNREAD_PHOTO_SUFFIXES and stem_of(name) not in shots:
+    """A live clip, raw file or CAD original goes with the file of its stem; alone, it is lost."""
+    shots, exports = set(map(stem_of, listing.photos)), set(map(stem_of, listing.meshes))
+    if len(listing.photos) > MOST_PREVIEWS:
+        listing.videos = [name for name in listing.videos if stem_of(name) not in shots]
+    for name in listing.others:
+        suffix, stem = suffix_of(name), stem_of(name)
+        if suffix in _UNREAD_MESH_SUFFIXES and stem not in exports:
+            _log.warning("%s: left out, as %s.", listing.path / name, why_unread(name))
+        # Beside a mesh, an image of any format may be a texture.
+        elif suffix in _UNREAD_PHOTO_SUFFIXES and stem not in shots and not listing.meshes:
             raise SourceError(
-                f"{listing.path / name}: this photo format cannot be read. Export it as JPEG or "
-                "PNG, or move it out of the folder."
+                f"{listing.path / name}: {why_unread(name)}, or move it out of the folder."
             )

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from nextview.errors import OptionError, SourceError
 from nextview.geometry.view import View
+from nextview.imaging.types import Kind
 from nextview.render.mesh import Mesh
-from nextview.sources.subject import Kind, Photo, Subject
+from nextview.sources.subject import Photo, Subject
 
-MESH_SUFFIXES = frozenset({".stl", ".obj", ".ply", ".glb", ".3mf", ".step", ".stp"})
 ELEVATIONS = (15.0, 27.5, 40.0, 52.5, 65.0)
 AZIMUTH_STEP = 15
 
@@ -73,12 +73,7 @@ def mesh_subject(path: Path, label: str, options: MeshOptions) -> Subject:
     from nextview.sources.mesh_file import read_mesh, to_glb
     from nextview.sources.resting import DOWN, Face, laid_on, resting_faces
 
-    path = Path(path)
     suffix = path.suffix.lower()
-    if suffix not in MESH_SUFFIXES:
-        raise SourceError(
-            f"{path}: this is no mesh format. Use {', '.join(sorted(MESH_SUFFIXES))}."
-        )
     upright = laid_on(-_AXES[options.up or ("+y" if suffix == ".glb" else "+z")])
     mesh = read_mesh(path, _METERS.get(options.units or "")).transformed(upright)
     mesh = _with_fitted_textures(mesh)

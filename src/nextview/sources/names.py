@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from itertools import pairwise
 from statistics import median
 
@@ -49,6 +50,7 @@ def angles_from_names(stems: dict[str, str], folder: str, full_turn: bool) -> di
                 f"{folder}{os.sep}{odd}: the name has no azimuth, though the others have. "
                 "Rename it like az030.jpg, or move it out of the folder."
             )
+        _check_marked(stems, folder)
         return {name: angles for name, angles in marked.items() if angles}
     try:
         azimuths = _plain_azimuths(stems, folder)
@@ -72,12 +74,35 @@ def _marked_angles(name: str, stem: str, folder: str) -> Angles | None:
     return to_float(azimuth[1]), elevation
 
 
+def _check_marked(stems: dict[str, str], folder: str) -> None:
+    """Refuse names with `az` that can be read in two ways."""
+    if all(re.search(r"az(?:imuth)?-\d", stem) for stem in stems.values()):
+        raise SourceError(
+            f"{folder}: in names such as {next(iter(stems))}, the dash may be a minus sign or "
+            "not. Write az030, or az_-030 for a negative angle."
+        )
+    by_prefix: dict[str, list[str]] = defaultdict(list)
+    for name, stem in stems.items():
+        by_prefix[_ELEVATION.sub("", _AZIMUTH.split(stem)[0])].append(name)
+    # A prefix that changes with each shot is a counter. One that a whole turn shares is a label.
+    turns = [names[0] for names in by_prefix.values() if len(names) > 2]
+    if len(turns) > 1:
+        raise SourceError(
+            f"{folder}: {turns[0]} and {turns[1]} seem to be of two objects. Give each its own "
+            "folder, or name them like cup__az030.jpg. If they are of one object, put what "
+            "differs after the angles."
+        )
+
+
 def _plain_azimuths(stems: dict[str, str], folder: str) -> dict[str, float]:
     """Angles from names that differ only in a last number."""
     matches = {}
     for name, stem in stems.items():
         if not (match := _LAST_NUMBER.fullmatch(stem)):
-            raise SourceError(f"{folder}{os.sep}{name}: the name holds no angle. {_ADVICE}")
+            raise SourceError(
+                f"{folder}{os.sep}{name}: the name holds no angle. {_ADVICE} If this one is "
+                "no view of an object, move it out of the folder."
+            )
         matches[name] = match
     first_name, first = next(iter(matches.items()))
     prefix = first[1]
