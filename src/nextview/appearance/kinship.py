@@ -23,7 +23,9 @@ from nextview.geometry.angles import seen_azimuth
 
 USUAL_MISFIT = 0.3
 """A true hypothesis seldom has a misfit above this."""
-_MOST_LEAD = 0.3
+_MOST_LEAD, _MOST_TWIN_LEAD = 0.3, 0.05
+_TWINS, _NO_TWINS = 0.06, 0.2
+"""Squared distances between the means of two faces' photos."""
 _NEXT_DOOR = 21.0
 _BEYOND_ACCIDENT = 2.5
 _SAME_RIG_SHARE = 0.5
@@ -75,7 +77,11 @@ class Kinship:
             return None
         near, differs = held_out_stencil(own.views), overlay.misfits > _KIN_MISFIT
         lasts = np.where(near.gap < _NEXT_DOOR, differs[near.photos], True).all(axis=1)
-        return Bond(overlay.turn, overlay.gap <= _SAME_VIEW, np.where(lasts, _MOST_LEAD, 0))
+        # With no photo next door to ask, only a difference over the whole turn vouches for one.
+        apart = np.square(own.points.mean(axis=0) - other.points.mean(axis=0)).sum(axis=1).mean()
+        alone = np.interp(apart, (_TWINS, _NO_TWINS), (_MOST_TWIN_LEAD, _MOST_LEAD))
+        most = np.where(near.gap[:, 0] < _NEXT_DOOR, _MOST_LEAD, alone)
+        return Bond(overlay.turn, overlay.gap <= _SAME_VIEW, most * lasts)
 
 
 class _Overlay(NamedTuple):

@@ -14,6 +14,7 @@ from nextview.appearance.manifold import FLAT, Manifold
 
 _COARSE_DIMENSIONS = 16
 _FEWEST, _MOST, _NEAR, _TIE = 10, 128, 1.5, 0.03
+_SAME_ON_AVERAGE = 0.25
 _TYPICAL_MISFIT = 0.7
 _SAME, ALIKE = 0.15, 0.45
 """Expected leads up to which none is believed, and from which all is."""
@@ -40,6 +41,7 @@ class Shortlister:
         for manifold, start, count in zip(manifolds, self._starts, counts, strict=False):
             leading = manifold.points[:, :, :_COARSE_DIMENSIONS].reshape(count, -1)
             self._coarse[start : start + count, : leading.shape[1]] = leading
+        self._centers = np.add.reduceat(self._coarse, self._starts[:-1]) / np.float32(counts)[:, None]
 
     def __call__(self, point: NDArray[np.float32]) -> list[int]:
         leading = np.ascontiguousarray(point[:, :_COARSE_DIMENSIONS]).ravel()
@@ -49,7 +51,14 @@ class Shortlister:
         best = np.argpartition(distances, min(_MOST, len(distances)) - 1)[:_MOST]
         best = best[np.argsort(distances[best], kind="stable")]
         near = np.count_nonzero(distances[best] < _NEAR * distances[best[0]] + _TIE)
-        return best[: _FEWEST + 2 * near].tolist()
+        return list(dict.fromkeys(best[: _FEWEST + 2 * near].tolist() + self._twins_of(best[0])))
+
+    def _twins_of(self, face: int) -> list[int]:
+        """A twin may have no photo near the frame, but over a whole turn it averages the same."""
+        one_each = np.arange(len(self._starts))
+        distances = _nearest(self._centers[face], self._centers, one_each, self._channels)
+        twins = np.flatnonzero(distances < _SAME_ON_AVERAGE)
+        return twins[np.argsort(distances[twins])[:_MOST]].tolist()
 
 
 def lead_of(squared_distance: np.ndarray, variance: np.ndarray) -> NDArray[np.float32]:
