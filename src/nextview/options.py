@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from nextview.errors import OptionError
-from nextview.geometry.view import View
+from nextview.geometry.view import View, Views
 from nextview.inference.motion import Noise
 
 Sigma: TypeAlias = float | tuple[float, float]
@@ -32,8 +32,8 @@ def require_whole(name: str, value: object, least: int, most: float = math.inf) 
     require(holds, name, value, f"a whole number, {span}")
 
 
-def checked_views(views: Sequence[View], name: str = "reachable") -> list[View]:
-    listed = list(views) if np.iterable(views) else []
+def checked_views(views: Sequence[View], name: str = "reachable") -> Views:
+    listed = Views(views if np.iterable(views) else ())
     valid = bool(listed) and all(isinstance(view, View) for view in listed)
     require(valid, name, views, "a list of at least one View")
     return listed

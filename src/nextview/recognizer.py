@@ -11,7 +11,7 @@ from nextview.answer import least_pose_noise, pose_of, result_of
 from nextview.appearance.gaussians import ViewGaussians
 from nextview.appearance.presets import DEINZER
 from nextview.appearance.seam import FrameQuality
-from nextview.geometry.view import View
+from nextview.geometry.view import View, Views
 from nextview.imaging.cutout import cut_out
 from nextview.imaging.read import read_background
 from nextview.imaging.types import Cutout, ImageLike
@@ -206,7 +206,7 @@ class Recognizer:
 
     def _ahead(self) -> Outlook:
         if self._outlook is None:
-            self._outlook = self._outlook_on(self._reachable or self._usual_views())
+            self._outlook = self._outlook_on(self._reachable or Views(self._usual_views()))
         return self._outlook
 
     def _outlook_on(self, views: Sequence[View]) -> Outlook:

@@ -20,6 +20,8 @@ WORTHS = (0.6, 1.2, 1.0)
 """Of outline, pattern and color. Bad masks make the outline the least reliable."""
 _CELLS, _CELL = 16, 3
 _SIDE = _CELLS * _CELL
+_GAP_GRAY = 25
+_GAP = np.ones((7, 7), np.uint8)
 _RIM_BINS, _EDGE_BINS, _TONE_BINS, _HUE_BINS = 8, 6, 10, 7
 # The layers of a cell.
 _MASK, _SHADE, _TINT, _RIM = 0, 1, 2, 4
@@ -31,10 +33,14 @@ def describe(rgba: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
     """The outline, pattern and color vectors of a cut-out."""
     extent = extent_of(rgba)
     patch = normalize(rgba, extent, _SIDE)
-    cells, tones, hues, brightness = _measure(patch, without_holes(cv2.extractChannel(patch, 3)))
+    # A band in the backdrop's color cuts a gap, which another backdrop would not.
+    solid = without_holes(patch)
+    closed = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _GAP, borderValue=(0,))
+    cells, tones, hues, brightness = _measure(patch, cv2.max(solid, closed))
 
     def pooled(start: int, layers: int, side: int) -> NDArray[np.float32]:
-        return (_pooling(side) @ cells[start : start + layers] @ _pooling(side).T).ravel()
+        across = cells[start : start + layers].reshape(-1, _CELLS).dot(_pooling(side).T)
+        return (_pooling(side) @ across.reshape(layers, _CELLS, side)).ravel()
 
     outline = 0.25 * pooled(_MASK, 1, 12), _root(pooled(_RIM, _RIM_BINS, 5))
     pattern = 0.25 * pooled(_SHADE, 1, 10), 2 * _root(pooled(_EDGES, _EDGE_BINS, 8))
@@ -79,7 +85,7 @@ def _turns(dx: float, dy: float) -> float:
 def _measure(
     patch: np.ndarray, solid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """A hole is missing from the mask's layer, and black in all others."""
+    """A hole or gap is missing from the mask's layer, and dark gray in all others."""
     cells = np.zeros((_LAYERS, _CELLS, _CELLS), np.float32)
     tones = np.zeros((_CELLS, _TONE_BINS), np.float32)
     hues = np.zeros((_CELLS, _HUE_BINS * _HUE_BINS), np.float32)
@@ -97,7 +103,7 @@ def _measure(
                 core = min(alphas[y - 1, x], alphas[y + 1, x], alphas[y, x - 1], alphas[y, x + 1])
                 inside = alpha * (0.15 + 0.85 * core * core)
                 gray = (0.3 * patch[y, x, 0] + 0.5 * patch[y, x, 1] + 0.2 * patch[y, x, 2]) / alpha
-                gray = math.sqrt(gray + 8)
+                gray = math.sqrt(gray + 8 + _GAP_GRAY * (alpha - patch[y, x, 3] / 255))
                 grays[y, x], insides[y, x] = gray, inside
                 area += inside
                 total += inside * gray

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
@@ -28,13 +30,18 @@ def disturb(rgba: Rgba, kind: Kind, strength: float, rng: np.random.Generator) -
     dice, small = _Dice(strength, rng), shrunk(rgba, _SIDE)
     image = _through_another_lens(randomly_lit(small, rng) if kind == "bare" else small, dice)
     alpha = cv2.extractChannel(image, 3)
-    color = cv2.cvtColor(image, cv2.COLOR_RGBA2RGB) / np.maximum(alpha, 1e-3)[..., None]
+    color = cv2.cvtColor(image, cv2.COLOR_RGBA2RGB) / _as_rgb(np.maximum(alpha, 1e-3))
     if kind == "textured":
         color = _glossy(color, alpha, dice)
     color = _under_another_lamp(color, dice)
     color, alpha = _badly_cut(color, alpha, dice)
-    color += rng.standard_normal((*alpha.shape, 1), dtype=np.float32) * rng.uniform(0, 0.012)
-    return cv2.convertScaleAbs(np.maximum(np.dstack([color, alpha]), 0), alpha=255)
+    color += _as_rgb((rng.random(alpha.shape, np.float32) - 0.5) * rng.uniform(0, 0.04))
+    return cv2.convertScaleAbs(cv2.merge([np.maximum(color, 0), alpha]), alpha=255)
+
+
+def _as_rgb(plane: np.ndarray) -> np.ndarray:
+    """Several times faster than broadcasting over so short an axis."""
+    return cv2.cvtColor(plane, cv2.COLOR_GRAY2RGB)
 
 
 def _through_another_lens(rgba: Rgba, dice: _Dice) -> np.ndarray:
@@ -69,8 +76,8 @@ def _glossy(color: np.ndarray, alpha: np.ndarray, dice: _Dice) -> np.ndarray:
 def _under_another_lamp(color: np.ndarray, dice: _Dice) -> np.ndarray:
     corners = dice.rng.normal(0, 0.13 * dice.strength, (2, 2)).astype(np.float32)
     light = cv2.resize(corners, color.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-    color = cv2.pow(np.maximum(color, 1e-4), float(np.exp(dice.around(0, 0.2))))
-    color *= np.exp(light + dice.around(0, 0.25))[..., None]
+    color = np.maximum(color, 1e-4) ** math.exp(dice.around(0, 0.2))
+    color *= _as_rgb(np.exp(light + dice.around(0, 0.25)))
     vivid = np.exp(dice.around(0, 0.12))
     warmth = dice.around(0, 0.08)
     balance = np.exp([[dice.around(warmth * side, 0.05)] for side in (1, 0, -1)])
@@ -81,7 +88,7 @@ def _under_another_lamp(color: np.ndarray, dice: _Dice) -> np.ndarray:
 def _badly_cut(color: np.ndarray, alpha: np.ndarray, dice: _Dice) -> tuple[np.ndarray, np.ndarray]:
     """A mask is too tight or too wide, loses what looks like the backdrop, or keeps some shadow."""
     alpha = np.clip((alpha - dice.around(0.5, 0.15)) * 1.6 + 0.5, 0, 1) * (alpha > 0.01)
-    backdrop = float(dice.rng.choice([dice.rng.uniform(0.02, 0.25), dice.rng.uniform(0.25, 0.95)]))
+    backdrop = dice.rng.uniform(*(0.02, 0.25) if dice.rng.random() < 0.5 else (0.25, 0.95))
     if dice.sometimes(0.8):
         red, green, blue = cv2.split(np.abs(color - backdrop))
         kept = np.clip((np.maximum(np.maximum(red, green), blue) - 0.04) * 30, 0, 1) * alpha

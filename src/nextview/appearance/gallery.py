@@ -161,14 +161,14 @@ class Gallery:
         channels = len(self.calibration.noise)
         means = np.zeros((*nodes.shape, channels, self.eigenspace.basis.shape[1]), np.float32)
         variance = np.full((*nodes.shape, channels), np.inf, np.float32)
-        for column, face in enumerate(faces):
+        for column, (face, own) in enumerate(zip(faces, nodes.T.copy(), strict=True)):
             manifold = self.manifolds[face]
-            means[:, column, : len(manifold.noise)] = manifold.means(nodes[:, column])
-            variance[:, column, : len(manifold.noise)] = manifold.variance[nodes[:, column]]
+            place = slice(None), column, slice(len(manifold.noise))
+            means[place], variance[place] = manifold.means(own), manifold.variance.take(own, 0)
         return Sighting(means, variance)
 
     def expected_leads(self, sighting: Sighting) -> NDArray[np.float32]:
-        return expected_leads(sighting, self.eigenspace.channel_weights)
+        return expected_leads(*sighting, self.eigenspace.channel_weights)
 
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         faces, nodes = sights.face.tolist(), self.lattice.nearest(sights.azimuth, sights.elevation)

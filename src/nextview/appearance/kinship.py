@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,7 +25,7 @@ from nextview.geometry.angles import seen_azimuth
 USUAL_MISFIT = 0.3
 """A true hypothesis seldom has a misfit above this."""
 _MOST_LEAD, _MOST_TWIN_LEAD = 0.3, 0.05
-_TWINS, _NO_TWINS = 0.06, 0.2
+_TWINS, _NO_TWINS, _NO_KIN = 0.15, 0.45, 1.0
 """Squared distances between the means of two faces' photos."""
 _NEXT_DOOR = 21.0
 _BEYOND_ACCIDENT = 2.5
@@ -62,6 +63,9 @@ class Kinship:
 
     def _compare(self, face: int, rival: int) -> Bond | None:
         own, other = self._manifolds[face], self._manifolds[rival]
+        apart = cv2.norm(own.center, other.center, cv2.NORM_L2SQR) / len(own.center)
+        if apart > _NO_KIN:
+            return None
         agreement = _agreement(own, other)
         overlay = _overlay(own, other, int(agreement.argmax()))
         if own.lattice.rows > 1 and overlay.gap > _SAME_VIEW:
@@ -78,7 +82,6 @@ class Kinship:
         near, differs = held_out_stencil(own.views), overlay.misfits > _KIN_MISFIT
         lasts = np.where(near.gap < _NEXT_DOOR, differs[near.photos], True).all(axis=1)
         # With no photo next door to ask, only a difference over the whole turn vouches for one.
-        apart = np.square(own.points.mean(axis=0) - other.points.mean(axis=0)).sum(axis=1).mean()
         alone = np.interp(apart, (_TWINS, _NO_TWINS), (_MOST_TWIN_LEAD, _MOST_LEAD))
         most = np.where(near.gap[:, 0] < _NEXT_DOOR, _MOST_LEAD, alone)
         return Bond(overlay.turn, overlay.gap <= _SAME_VIEW, most * lasts)
@@ -97,11 +100,9 @@ class _Overlay(NamedTuple):
 def _agreement(own: Manifold, other: Manifold) -> NDArray[np.float32]:
     """For each turn, the other's total score on some of the face's photos."""
     lattice, stride = own.lattice, 1 + (len(own.views) - 1) // _SAMPLE
-    total = np.zeros(lattice.columns, np.float32)
-    for point, node in zip(own.points[::stride], own.photo_nodes[::stride].tolist(), strict=True):
-        row, column = divmod(node, lattice.columns)
-        total += np.roll(other.score(point).reshape(lattice.shape)[row], -column)
-    return total
+    scores = np.array([other.score(point) for point in own.points[::stride]])
+    turned = lattice.turned(own.photo_nodes[::stride, None], lattice.azimuths)
+    return np.take_along_axis(scores, turned, axis=1).sum(axis=0)
 
 
 def _overlay(own: Manifold, other: Manifold, column: int) -> _Overlay:

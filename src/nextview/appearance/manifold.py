@@ -45,6 +45,11 @@ class Manifold:
         return self.lattice.nearest(self.views[:, 0], np.nan_to_num(self.views[:, 1]))
 
     @cached_property
+    def center(self) -> NDArray[np.float32]:
+        """(channels, dimensions): the mean of the photos, which no turn changes."""
+        return self.points.mean(axis=0)
+
+    @cached_property
     def variance(self) -> NDArray[np.float32]:
         """(nodes, channels)."""
         misses = np.square(held_out_misses(self.points, self.views)).sum(axis=-1)
@@ -80,7 +85,7 @@ class Manifold:
 
     def means(self, nodes: NDArray[np.intp]) -> NDArray[np.float32]:
         """(nodes, channels, dimensions)."""
-        return _means(self.points, self.stencil.photos[nodes], self.stencil.weights[nodes])
+        return _means(self.points, self.stencil.photos, self.stencil.weights, nodes)
 
     def misfit(self, point: NDArray[np.float32], node: int) -> NDArray[np.float32]:
         """(channels,): the squared distance from a node's mean, over its variance."""
@@ -91,19 +96,21 @@ class Manifold:
 def held_out_misses(points: NDArray[np.float32], views: NDArray[np.float64]) -> NDArray[np.float32]:
     """Each photo less its prediction from the others, scaled to a gap of unit variance."""
     stencil = held_out_stencil(views)
-    misses = points - _means(points, stencil.photos, stencil.weights)
+    misses = points - _means(points, stencil.photos, stencil.weights, np.arange(len(points)))
     return misses / np.sqrt(stencil.variance + 0.01)[:, None, None]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _means(points: np.ndarray, photos: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    means = np.zeros((len(photos), points.shape[1], points.shape[2]), np.float32)
-    for node in range(len(photos)):
+def _means(
+    points: np.ndarray, photos: np.ndarray, weights: np.ndarray, nodes: np.ndarray
+) -> np.ndarray:
+    means = np.zeros((len(nodes), points.shape[1], points.shape[2]), np.float32)
+    for index, node in enumerate(nodes):
         for k in range(photos.shape[1]):
             photo, weight = photos[node, k], weights[node, k]
             for channel in range(points.shape[1]):
                 for d in range(points.shape[2]):
-                    means[node, channel, d] += weight * points[photo, channel, d]
+                    means[index, channel, d] += weight * points[photo, channel, d]
     return means
 
 

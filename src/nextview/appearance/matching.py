@@ -41,7 +41,9 @@ class Shortlister:
         for manifold, start, count in zip(manifolds, self._starts, counts, strict=False):
             leading = manifold.points[:, :, :_COARSE_DIMENSIONS].reshape(count, -1)
             self._coarse[start : start + count, : leading.shape[1]] = leading
-        self._centers = np.add.reduceat(self._coarse, self._starts[:-1]) / np.float32(counts)[:, None]
+        self._centers = (
+            np.add.reduceat(self._coarse, self._starts[:-1]) / np.float32(counts)[:, None]
+        )
 
     def __call__(self, point: NDArray[np.float32]) -> list[int]:
         leading = np.ascontiguousarray(point[:, :_COARSE_DIMENSIONS]).ravel()
@@ -61,22 +63,30 @@ class Shortlister:
         return twins[np.argsort(distances[twins])[:_MOST]].tolist()
 
 
-def lead_of(squared_distance: np.ndarray, variance: np.ndarray) -> NDArray[np.float32]:
-    """In one channel, the lead of a typical frame's true mean over a mean this far from it."""
-    return np.log1p(squared_distance / ((_TYPICAL_MISFIT + FLAT) * variance))
-
-
-def expected_leads(sighting: Sighting, channel_weights: NDArray[np.float32]) -> NDArray[np.float32]:
-    """(..., truth, rival): the lead in score that a frame of one hypothesis has over another."""
-    means = np.moveaxis(sighting.means, -2, -3)
-    gram = means @ means.swapaxes(-1, -2)
-    lengths = np.diagonal(gram, axis1=-1, axis2=-2)
-    apart = np.maximum(lengths[..., :, None] + lengths[..., None, :] - 2 * gram, 0)
-    variance = sighting.variance.swapaxes(-1, -2)
-    shared = (variance[..., :, None] + variance[..., None, :]) / 2
-    leads = lead_of(apart, shared)
-    weights = channel_weights[:, None, None] * np.isfinite(shared)
-    return (weights * leads).sum(axis=-3) / weights.sum(axis=-3)
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def expected_leads(
+    means: np.ndarray, variance: np.ndarray, channel_weights: np.ndarray
+) -> NDArray[np.float32]:
+    """(views, truth, rival): the lead in score that a typical frame of one has over the other."""
+    views, count, channels, dimensions = means.shape
+    leads = np.zeros((views, count, count), np.float32)
+    for view in range(views):
+        for one in range(count):
+            for other in range(one):
+                lead = weight = 0.0
+                for channel in range(channels):
+                    shared = (variance[view, one, channel] + variance[view, other, channel]) / 2
+                    apart = np.float32(0)
+                    for d in range(dimensions):
+                        apart += (
+                            means[view, one, channel, d] - means[view, other, channel, d]
+                        ) ** 2
+                    if shared < math.inf:
+                        ratio = np.float32(1 + apart / ((_TYPICAL_MISFIT + FLAT) * shared))
+                        lead += channel_weights[channel] * math.log(ratio)
+                        weight += channel_weights[channel]
+                leads[view, one, other] = leads[view, other, one] = lead / weight
+    return leads
 
 
 def trust(expected_lead: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -84,7 +94,7 @@ def trust(expected_lead: NDArray[np.float32]) -> NDArray[np.float32]:
 
     Between look-alikes it comes from the accidents of their photos, which every frame repeats.
     """
-    return np.clip((expected_lead - _SAME) / (ALIKE - _SAME), 0, 1)
+    return np.minimum(np.maximum((expected_lead - _SAME) / (ALIKE - _SAME), 0), 1)
 
 
 def rival_level(scores: NDArray[np.float32], expected_lead: NDArray[np.float32]) -> float:

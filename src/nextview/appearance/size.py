@@ -27,12 +27,13 @@ _SIDEWAYS_JITTER = 0.02
 def placement(rgba: NDArray[np.uint8], box: NDArray[np.float64]) -> tuple[float, float]:
     """The object's log size and sideways position, in widths of its frame.
 
-    The size is NaN if the object fills the frame, as it does in a cropped photo.
+    Both are NaN if the object fills the frame, as it does in a cropped photo.
     """
     left, top, right, bottom, width, height = box.tolist()
+    if max((right - left) / width, (bottom - top) / height) > 0.93:
+        return math.nan, math.nan
     extent, step = extent_of(rgba), (right - left) / rgba.shape[1] / width
-    filled = max((right - left) / width, (bottom - top) / height) > 0.93
-    return math.nan if filled else math.log(extent.radius * step), left / width + extent.x * step
+    return math.log(extent.radius * step), left / width + extent.x * step
 
 
 def if_fixed(placements: NDArray[np.float32], face: Face) -> NDArray[np.float32]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,12 +53,16 @@ class Lattice:
 
     def row_of(self, elevation: Degrees) -> Degrees:
         """The fractional row; elevations beyond the lattice get its edge."""
-        per_degree = (self.rows - 1) / (self.highest - self.lowest or math.inf)
-        return np.clip((elevation - self.lowest) * per_degree, 0, self.rows - 1)
+        row = (elevation - self.lowest) * self._rows_per_degree
+        return np.minimum(np.maximum(row, 0), self.rows - 1)
+
+    @cached_property
+    def _rows_per_degree(self) -> float:
+        return (self.rows - 1) / (self.highest - self.lowest or math.inf)
 
     def nearest(self, azimuth: Degrees, elevation: Degrees) -> NDArray[np.intp]:
         """The index of the nearest node, counted row by row."""
-        column = np.rint(wrap(azimuth) / self.step).astype(np.intp) % self.columns
+        column = np.rint(azimuth / self.step).astype(np.intp) % self.columns
         return np.rint(self.row_of(elevation)).astype(np.intp) * self.columns + column
 
     def turned(self, nodes: NDArray[np.intp] | int, degrees: Degrees) -> NDArray[np.intp]:
@@ -77,12 +81,10 @@ class Lattice:
 
     def around(self, azimuth: float, elevation: float, degrees: float) -> NDArray[np.intp]:
         """The nodes within `degrees` of a pose on both axes, and at least the nearest."""
-        row, column = divmod(int(self.nearest(azimuth, elevation)), self.columns)
+        row = round(self.row_of(elevation)) if self.rows > 1 else 0
+        column = round(azimuth / self.step) % self.columns
         across = min(int(degrees / self.step), self.columns // 2)
-        up = int(degrees * (self.rows - 1) / (self.highest - self.lowest or math.inf))
-        rows = np.arange(max(row - up, 0), min(row + up + 1, self.rows))[:, None]
-        columns = np.arange(column - across, column + across + 1) % self.columns
-        return (rows * self.columns + columns).ravel()
+        return _block(self.shape, row, column, int(degrees * self._rows_per_degree), across)
 
     def seen_from(self, values: np.ndarray, azimuth: float, elevations: np.ndarray) -> np.ndarray:
         """Values over (..., row, column), re-indexed by the object's azimuth in the rig's frame.
@@ -103,3 +105,11 @@ class Lattice:
         columns = np.arange(int(whole), int(whole) + self.columns + 1)
         turned = values.take(columns, axis=-1, mode="wrap")
         return turned[..., :-1] * (1 - part) + turned[..., 1:] * part
+
+
+@lru_cache(maxsize=16384)
+def _block(shape: tuple[int, int], row: int, column: int, up: int, across: int) -> NDArray[np.intp]:
+    rows = np.arange(max(row - up, 0), min(row + up + 1, shape[0]))[:, None]
+    nodes = (rows * shape[1] + np.arange(column - across, column + across + 1) % shape[1]).ravel()
+    nodes.flags.writeable = False
+    return nodes

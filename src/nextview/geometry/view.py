@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -80,9 +81,18 @@ class View:
         return pose
 
 
+class Views(tuple[View, ...]):
+    """Views that are asked for their angles again and again."""
+
+    @cached_property
+    def angles(self) -> NDArray[np.float64]:
+        pairs = [(view.azimuth, view.elevation) for view in self]
+        return np.array(pairs, np.float64).reshape(-1, 2)
+
+
 def angles_of(views: Sequence[View]) -> NDArray[np.float64]:
     """(views, 2): azimuth and elevation, which is NaN where it was left out."""
-    return np.array([(view.azimuth, view.elevation) for view in views], np.float64).reshape(-1, 2)
+    return (views if isinstance(views, Views) else Views(views)).angles
 
 
 def _degrees(name: str, value: float) -> float:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from nextview.errors import ImageError, OptionError
 from nextview.imaging.backdrop import Backdrop, fit_backdrop, match_empty_rig, padding
+from nextview.imaging.normalize import shrunk
 from nextview.imaging.read import Picture, decode, fitted_size, name_of, resized
 from nextview.imaging.segment import separate
 from nextview.imaging.types import CUTOUT_SIDE, Cutout, ImageLike
@@ -79,7 +80,7 @@ def _cut_from_backdrop(
 ) -> tuple[np.ndarray, Box] | None:
     pixels, region = _window(picture.rgb, region, picture.full_size)
     rgb = resized(pixels, fitted_size(_size_of(pixels), _SEARCH_SIDE))
-    shrunk = rgb is not pixels
+    in_full = rgb is pixels
     if empty is None:
         left, top, right, bottom = padding(rgb)
         rgb, region = _cropped(rgb, region, left, top, rgb.shape[1] - right, rgb.shape[0] - bottom)
@@ -89,7 +90,7 @@ def _cut_from_backdrop(
     rgba = None if backdrop is None else separate(rgb, backdrop)
     if backdrop is None or rgba is None:
         return None
-    if not shrunk:
+    if in_full:
         return rgba, region
     found = _trimmed(rgba, rgba[..., 3], region)
     if found is None or max(found[0].shape[:2]) >= 0.75 * CUTOUT_SIDE:
@@ -203,11 +204,9 @@ def _tight(rgba: np.ndarray, box: Box) -> tuple[np.ndarray, Box] | None:
     if found is None:
         return None
     rgba, box = found
-    size = fitted_size(_size_of(rgba), CUTOUT_SIDE)
-    if size == _size_of(rgba):
+    if max(_size_of(rgba)) <= CUTOUT_SIDE:
         return np.ascontiguousarray(rgba), box
-    shrunk = resized(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), size)
-    return _tight(cv2.cvtColor(shrunk, cv2.COLOR_mRGBA2RGBA), box)
+    return _tight(shrunk(rgba, CUTOUT_SIDE), box)
 
 
 def _turned(

@@ -13,52 +13,44 @@ _FAINT = 0.4
 
 def matte(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """RGBA from a mask of 0 and 255, with the backdrop's share taken out of its edge pixels."""
-    core = cv2.erode(mask & 1, _CROSS)
-    depth = (mask & 1) + core + cv2.erode(core, _CROSS)
-    opaque = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA)
+    opaque, core = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA), cv2.erode(mask, _CROSS)
     rgba = cv2.copyTo(opaque, mask)
-    _unmix(opaque, depth, rgba)
+    _unmix(opaque, mask, np.flatnonzero(mask != core), 1, rgba)
+    faint = cv2.inRange(cv2.extractChannel(rgba, 3), (1,), (255 * _FAINT,))
+    _unmix(opaque, mask, np.flatnonzero((cv2.dilate(faint, _CROSS) & core) > 0), 2, rgba)
     return rgba
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _unmix(image: np.ndarray, depth: np.ndarray, rgba: np.ndarray) -> None:
-    """Explain the mask's outer two rings of pixels as blends of the object and backdrop nearby."""
-    height, width = depth.shape
-    for ring in (1, 2):
-        for y in range(height):
-            for x in range(width):
-                if depth[y, x] != ring:
-                    continue
-                if ring == 2:
-                    faintest = 255
-                    for v in range(max(y - 1, 0), min(y + 2, height)):
-                        for u in range(max(x - 1, 0), min(x + 2, width)):
-                            if depth[v, u] == 1:
-                                faintest = min(faintest, rgba[v, u, 3])
-                    if faintest > 255 * _FAINT:
-                        continue
-                red = green = blue = count = 0.0
-                for v in range(max(y - ring, 0), min(y + ring + 1, height)):
-                    for u in range(max(x - ring, 0), min(x + ring + 1, width)):
-                        if depth[v, u] == 0:
-                            red += image[v, u, 0]
-                            green += image[v, u, 1]
-                            blue += image[v, u, 2]
-                            count += 1
-                red, green, blue = red / count, green / count, blue / count
-                own_red, own_green = image[y, x, 0] - red, image[y, x, 1] - green
-                own_blue = image[y, x, 2] - blue
-                # The pure color is the neighbor's that lies farthest out in this pixel's direction.
-                own = farthest = own_red**2 + own_green**2 + own_blue**2 + 1e-3
-                for v in range(max(y - 1, 0), min(y + 2, height)):
-                    for u in range(max(x - 1, 0), min(x + 2, width)):
-                        if depth[v, u] > 0:
-                            reach = own_red * (image[v, u, 0] - red)
-                            reach += own_green * (image[v, u, 1] - green)
-                            farthest = max(farthest, reach + own_blue * (image[v, u, 2] - blue))
-                gain = min(farthest / own, 32.0)
-                rgba[y, x, 0] = min(max(red + gain * own_red + 0.5, 0.0), 255.0)
-                rgba[y, x, 1] = min(max(green + gain * own_green + 0.5, 0.0), 255.0)
-                rgba[y, x, 2] = min(max(blue + gain * own_blue + 0.5, 0.0), 255.0)
-                rgba[y, x, 3] = 255 / gain + 0.5
+def _unmix(
+    image: np.ndarray, mask: np.ndarray, pixels: np.ndarray, reach: int, rgba: np.ndarray
+) -> None:
+    """Explain some pixels as blends of the object and the backdrop within `reach`."""
+    height, width = mask.shape
+    for pixel in pixels:
+        y, x = divmod(pixel, width)
+        red = green = blue = count = 0
+        # Unsigned indices spare Numba its check for negative ones.
+        for v in range(np.uintp(max(y - reach, 0)), np.uintp(min(y + reach + 1, height))):
+            for u in range(np.uintp(max(x - reach, 0)), np.uintp(min(x + reach + 1, width))):
+                outside = mask[v, u] == 0
+                red += outside * image[v, u, 0]
+                green += outside * image[v, u, 1]
+                blue += outside * image[v, u, 2]
+                count += outside
+        # In units of 1 / count, to stay in whole numbers.
+        own_red, own_green = count * image[y, x, 0] - red, count * image[y, x, 1] - green
+        own_blue = count * image[y, x, 2] - blue
+        # The pure color is the neighbor's that lies farthest out in this pixel's direction.
+        backdrop = farthest = own_red * red + own_green * green + own_blue * blue
+        for v in range(np.uintp(max(y - 1, 0)), np.uintp(min(y + 2, height))):
+            for u in range(np.uintp(max(x - 1, 0)), np.uintp(min(x + 2, width))):
+                out = own_red * image[v, u, 0] + own_green * image[v, u, 1]
+                out += own_blue * image[v, u, 2]
+                farthest = max(farthest, count * out if mask[v, u] else backdrop)
+        own = own_red * own_red + own_green * own_green + own_blue * own_blue
+        gain = min((farthest - backdrop + 1e-3) / (own + 1e-3), 32.0)
+        rgba[y, x, 0] = min(max((red + gain * own_red) / count + 0.5, 0.0), 255.0)
+        rgba[y, x, 1] = min(max((green + gain * own_green) / count + 0.5, 0.0), 255.0)
+        rgba[y, x, 2] = min(max((blue + gain * own_blue) / count + 0.5, 0.0), 255.0)
+        rgba[y, x, 3] = 255 / gain + 0.5

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
+
+from nextview.imaging.read import fitted_size, resized
 
 # A filled rectangle reaches 1.73 standard deviations from its center; limbs reach farther.
 _REACH = 2.3
@@ -39,25 +42,17 @@ class Extent(NamedTuple):
 
 def extent_of(rgba: NDArray[np.uint8]) -> Extent:
     """Holes count as solid: print in the backdrop's color makes them come and go."""
-    moments = cv2.moments(without_holes(cv2.extractChannel(rgba, 3)))
+    moments = cv2.moments(without_holes(rgba))
     mass = moments["m00"] + 1e-9
     width, height = (math.sqrt(moments[key] / mass + 0.25) for key in ("mu20", "mu02"))
     return Extent(moments["m10"] / mass, moments["m01"] / mass, width, height)
 
 
-def holes_of(alpha: np.ndarray) -> list[np.ndarray]:
-    """The contours of the gaps that the object encloses."""
-    contours, nesting = cv2.findContours(
-        cv2.threshold(alpha, 127, 255, cv2.THRESH_BINARY)[1],
-        cv2.RETR_CCOMP,
-        cv2.CHAIN_APPROX_SIMPLE,
-    )
-    return [contour for index, contour in enumerate(contours) if nesting[0, index, 3] >= 0]
-
-
-def without_holes(alpha: np.ndarray) -> np.ndarray:
-    holes = holes_of(alpha)
-    return cv2.fillPoly(alpha.copy(), holes, (255,)) if holes else alpha
+def without_holes(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The alpha channel, solid wherever the object lies to the left, right, above and below."""
+    alpha = np.asarray(cv2.extractChannel(rgba, 3), np.uint8)
+    _fill_holes(alpha)
+    return alpha
 
 
 def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.uint8]:
@@ -83,11 +78,10 @@ def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.
 
 def shrunk(rgba: NDArray[np.uint8], longest: int) -> NDArray[np.uint8]:
     """The cut-out at no more than `longest` pixels."""
-    scale = longest / max(rgba.shape[:2])
-    if scale >= 1:
+    if max(rgba.shape[:2]) <= longest:
         return rgba
-    size = [max(1, round(scale * length)) for length in rgba.shape[1::-1]]
-    small = cv2.resize(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), size, interpolation=cv2.INTER_AREA)
+    size = fitted_size((rgba.shape[1], rgba.shape[0]), longest)
+    small = resized(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), size)
     return cv2.cvtColor(small, cv2.COLOR_mRGBA2RGBA)
 
 
@@ -105,3 +99,22 @@ def sharpness(patch: NDArray[np.uint8]) -> float:
 def focus(rgba: NDArray[np.uint8]) -> float:
     """The sharpness of a cut-out, at a size that any camera resolves."""
     return sharpness(normalize(rgba, Extent.of_box(rgba), 64))
+
+
+@njit(cache=True, nogil=True)
+def _fill_holes(alpha: np.ndarray) -> None:
+    height, width = alpha.shape
+    top, bottom = np.full(width, height, np.int32), np.zeros(width, np.int32)
+    for y in range(height):
+        row = alpha[y]
+        for x in range(width):
+            top[x] = min(top[x], y if row[x] > 127 else height)
+            bottom[x] = y if row[x] > 127 else bottom[x]
+    for y in range(height):
+        row, left, right = alpha[y], 0, width - 1
+        while left < right and row[left] <= 127:
+            left += 1
+        while left < right and row[right] <= 127:
+            right -= 1
+        for x in range(np.uintp(left + 1), np.uintp(right)):
+            row[x] = 255 if (top[x] < y) & (y < bottom[x]) else row[x]

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numba import njit
 
 from nextview.imaging.normalize import sharpness, without_holes
 
@@ -15,6 +16,9 @@ _BORDER = 3
 _BLURS = (0.8, 1.3, 2.0, 3.0)
 _AROUND = np.ones((3, 3), np.uint8)
 _per_thread = threading.local()
+
+_Envelope = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Flat RGBA: the least value near each pixel, its own, and the greatest."""
 
 
 class Patch:
@@ -34,7 +38,7 @@ class Patch:
         """A small gray copy at a standard brightness. Flow on it is too coarse to hide a mark."""
         self.sharpness = sharpness(normalized)
         # The outline has some of the backdrop's color, so it is not counted as inside.
-        solid = cv2.erode(without_holes(cv2.extractChannel(normalized, 3)), _AROUND, iterations=2)
+        solid = cv2.erode(without_holes(normalized), _AROUND, iterations=2)
         self.pixels = cv2.insertChannel(solid, normalized.copy(), 3)
         """The colors, and in place of alpha the inside of the object, holes included."""
 
@@ -43,7 +47,7 @@ class Patch:
         return cv2.extractChannel(self.pixels, 3)
 
     @cached_property
-    def _near(self) -> tuple[np.ndarray, np.ndarray]:
+    def _near(self) -> _Envelope:
         return _envelope(self.pixels, 1)
 
     def flow_from(self, other: Patch) -> np.ndarray:
@@ -70,14 +74,9 @@ class Patch:
 
     def differences(self, likeness: np.ndarray, shift: int = 1) -> np.ndarray:
         """For each pixel, the gray levels that no shift of so many pixels explains, either way."""
-        low, high = self._near if shift == 1 else _envelope(self.pixels, shift)
-        missing = cv2.max(cv2.subtract(likeness, high), cv2.subtract(low, likeness))
-        low, high = _envelope(likeness, shift)
-        extra = cv2.max(cv2.subtract(self.pixels, high), cv2.subtract(low, self.pixels))
-        red, green, blue, _ = cv2.split(cv2.max(missing, extra))
-        either = cv2.max(cv2.max(red, green), blue)
+        own = self._near if shift == 1 else _envelope(self.pixels, shift)
+        either, inside = _outside(own, _envelope(likeness, shift)).reshape(2, *likeness.shape[:2])
         # Masks gain and lose slivers, so beyond either outline only thick differences count.
-        inside = cv2.min(either, cv2.min(self.solid, cv2.extractChannel(likeness, 3)))
         counted = cv2.max(inside, cv2.erode(either, _AROUND) >> 1)
         # A limb that reaches out of the patch is cut at another place in each.
         cv2.rectangle(counted, (0, 0), (len(counted) - 1,) * 2, (0,), 2 * _BORDER + 1)
@@ -93,9 +92,26 @@ class Patch:
         return cv2.sumElems(unshared)[0] / (cv2.sumElems(self.solid)[0] + 1)
 
 
-def _envelope(pixels: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarray]:
+def _envelope(pixels: np.ndarray, shift: int) -> _Envelope:
     square = np.ones((2 * shift + 1,) * 2, np.uint8)
-    return cv2.erode(pixels, square), cv2.dilate(pixels, square)
+    return cv2.erode(pixels, square).ravel(), pixels.ravel(), cv2.dilate(pixels, square).ravel()
+
+
+@njit(cache=True, nogil=True)
+def _outside(one: _Envelope, other: _Envelope) -> np.ndarray:
+    """(2, pixels): how far either leaves the other's envelope; anywhere, and inside both objects."""
+    (low, own, high), (lower, theirs, higher) = one, other
+    beyond = np.empty_like(own)
+    for at in range(len(own)):
+        a, b = own[at], theirs[at]
+        missing = np.uint8(max(b, low[at]) - min(b, high[at]))
+        beyond[at] = max(missing, np.uint8(max(a, lower[at]) - min(a, higher[at])))
+    found = np.empty((2, len(own) // 4), np.uint8)
+    for pixel in range(len(own) // 4):
+        at = 4 * pixel
+        found[0, pixel] = worst = max(beyond[at], beyond[at + 1], beyond[at + 2])
+        found[1, pixel] = min(worst, own[at + 3], theirs[at + 3])
+    return found
 
 
 def _flow_finder() -> cv2.DISOpticalFlow:

@@ -12,7 +12,6 @@ from numba import njit
 
 from nextview.imaging.backdrop import Backdrop
 from nextview.imaging.matte import matte
-from nextview.imaging.normalize import holes_of, without_holes
 from nextview.imaging.shadow import LIT, without_shadows
 
 _SHOWS_SHADOWS = 52  # on a darker backdrop a shadow is too faint to pass the threshold
@@ -48,15 +47,17 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
         is_white = brightness > _LIKE_A_HIGHLIGHT
         lit = without_shadows(mask, shade, same_hue, noise * LIT / brightness, is_white=is_white)
         mask = lit if lit is mask else _with_inlays(lit, mask)
-    if not _keep_object(mask, distance, threshold):
+    solid = _silhouette(mask, distance, threshold)
+    if solid is None:
         return None
-    return matte(rgb, _without_speckle(mask, distance, threshold))
+    return matte(rgb, _without_speckle(mask & solid, solid, distance, threshold))
 
 
-def _without_speckle(mask: np.ndarray, distance: np.ndarray, threshold: int) -> np.ndarray:
+def _without_speckle(
+    mask: np.ndarray, solid: np.ndarray, distance: np.ndarray, threshold: int
+) -> np.ndarray:
     """Fill small holes in faint surroundings: they are print in nearly the backdrop's color."""
-    solid = without_holes(mask)
-    if solid is mask:
+    if cv2.countNonZero(solid) == cv2.countNonZero(mask):
         return mask
     small = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
     faint = cv2.compare(cv2.blur(distance, (7, 7)), 2.5 * threshold, cv2.CMP_LT)
@@ -133,7 +134,9 @@ def _above(distance: np.ndarray, threshold: int) -> np.ndarray:
 def _with_inlays(lit: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Put back small patches that the object encloses: a gray screw is likelier than shade."""
     largest = _INLAY * cv2.countNonZero(lit)
-    holes = [hole for hole in holes_of(lit) if cv2.contourArea(hole) < largest]
+    contours, nesting = cv2.findContours(lit, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    inner = (contour for index, contour in enumerate(contours) if nesting[0, index, 3] >= 0)
+    holes = [hole for hole in inner if cv2.contourArea(hole) < largest]
     return lit | mask & cv2.drawContours(np.zeros_like(lit), holes, -1, (255,), cv2.FILLED)
 
 
@@ -146,8 +149,8 @@ def _seams(distance: np.ndarray, expected: np.ndarray, mask: np.ndarray) -> np.n
     return thin & cv2.compare(distance, step, cv2.CMP_LT)
 
 
-def _keep_object(mask: np.ndarray, distance: np.ndarray, threshold: int) -> bool:
-    """Erase from `mask` all but the main piece and those close to it; say if any is left."""
+def _silhouette(mask: np.ndarray, distance: np.ndarray, threshold: int) -> np.ndarray | None:
+    """The mask's main piece and those close to it, with their holes filled."""
     height, width = mask.shape
     contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     pieces = []
@@ -166,9 +169,7 @@ def _keep_object(mask: np.ndarray, distance: np.ndarray, threshold: int) -> bool
         weight = area * (1.05 - off_center) * (0.2 if at_border else 1)
         pieces.append((weight, area, (x, y, x + w, y + h), contour))
     if not pieces:
-        return False
-    if len(contours) == 1:
-        return True
+        return None
     pieces.sort(key=lambda piece: -piece[0])
     main_weight, _, box, main = pieces[0]
     kept = [main]
@@ -179,8 +180,7 @@ def _keep_object(mask: np.ndarray, distance: np.ndarray, threshold: int) -> bool
         if gap <= reach * max(box[2] - box[0], box[3] - box[1]):
             kept.append(contour)
             box = (*map(min, box[:2], other[:2]), *map(max, box[2:], other[2:]))
-    mask &= cv2.drawContours(np.zeros_like(mask), kept, -1, 255, cv2.FILLED)
-    return True
+    return cv2.drawContours(np.zeros_like(mask), kept, -1, 255, cv2.FILLED)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from nextview.appearance.seam import Sights
@@ -113,21 +114,32 @@ class Belief:
     def leading(self, least_mass: float, most: int) -> Hypotheses:
         """The likeliest state, then the likeliest outside its neighborhood, and so on."""
         rows = np.flatnonzero(self.face_mass >= min(least_mass, self.face_mass.max()))
-        mass = self.prob[rows].sum(axis=1)
-        columns = mass.shape[1]
-        reach = int(_WINDOW / 2 * columns / 360)
-        window = np.arange(-reach, reach + 1)
-        found: list[tuple[int, int, float]] = []
-        while len(found) < most:
-            index, column = divmod(int(mass.argmax()), columns)
-            near = (column + window) % columns
-            total = float(mass[index, near].sum())
-            if found and (total < least_mass or total == 0):
-                break
-            found.append((rows[index], column, total))
-            mass[index, near] = 0
-        row, column_, masses = (np.array(each) for each in zip(*found, strict=True))
-        heights = self.heights[self.log_prob[row, :, column_].argmax(axis=1)]
+        reach = int(_WINDOW / 2 * self.log_prob.shape[2] / 360)
+        (row, height, column), mass = _peaks(self.prob, rows, reach, least_mass, most)
         return Hypotheses(
-            self.faces[row], self.owners[row], self.azimuths[column_], heights, masses
+            self.faces[row], self.owners[row], self.azimuths[column], self.heights[height], mass
         )
+
+
+@njit(cache=True, nogil=True)
+def _peaks(
+    prob: np.ndarray, rows: np.ndarray, reach: int, least_mass: float, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Their (3, peaks) indices into `prob`, and the mass within `reach` columns of each."""
+    _, heights, columns = prob.shape
+    left = np.zeros(len(rows) * columns)
+    for cell in range(len(left)):
+        for height in range(heights):
+            left[cell] += prob[rows[cell // columns], height, cell % columns]
+    places, masses, count = np.zeros((3, most), np.intp), np.zeros(most), 0
+    while count < most:
+        index, column = divmod(left.argmax(), columns)
+        for near in range(column - reach, column + reach + 1):
+            masses[count] += left[index * columns + near % columns]
+            left[index * columns + near % columns] = 0
+        if count and (masses[count] < least_mass or masses[count] == 0):
+            break
+        places[0, count], places[2, count] = rows[index], column
+        places[1, count] = prob[rows[index], :, column].argmax()
+        count += 1
+    return places[:, :count], masses[:count]

@@ -39,6 +39,8 @@ def diffused(
     log_values: NDArray[np.floating], heights: NDArray[np.float64], noise: Noise
 ) -> NDArray[np.floating]:
     """(faces, heights, azimuths) after Gaussian noise (Deinzer et al. 2001, equations 3 and 7)."""
+    if not noise.azimuth and not noise.elevation:
+        return log_values
     step = 360 / log_values.shape[2]
     around = _kernel(tuple(np.arange(0, 360 - step / 2, step)), noise.azimuth, True)
     up = _kernel(tuple(heights), noise.elevation, False)

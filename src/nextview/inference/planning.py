@@ -31,16 +31,19 @@ def expected_entropy(
     """
     after = mass * np.exp(forecast - forecast.max(axis=-1, keepdims=True))
     by_class = after @ np.equal.outer(classes, sorted(set(classes.tolist())))
-    by_class /= by_class.sum(axis=-1, keepdims=True)
-    entropy = -(by_class * np.log(by_class + 1e-300)).sum(axis=-1)
-    return entropy.mean(axis=-1) @ (mass / mass.sum())
+    return _entropy(by_class).mean(axis=-1) @ (mass / mass.sum())
+
+
+def _entropy(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    shares = weights / weights.sum(axis=-1, keepdims=True)
+    return -(shares * np.log(shares + 1e-300)).sum(axis=-1)
 
 
 def entropy_loss(
     mass: NDArray[np.float64], classes: NDArray[np.intp], forecast: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """Each move's score (equation 10); where none gains alone, that of its best pair of moves."""
-    now = expected_entropy(mass, classes, np.zeros((len(mass), 1, len(mass))))
+    now = _entropy(np.bincount(classes, mass))
     loss = now - expected_entropy(mass, classes, forecast)
     if now < 1e-9 or loss.max() > _NOTHING * now or len(forecast) < 2:
         return loss
@@ -117,6 +120,6 @@ def _representatives(belief: Belief, least_mass: float) -> Hypotheses:
 
 def _with_flanks(hypotheses: Hypotheses) -> Hypotheses:
     """Adds a slightly turned copy of the leader, so that a finer pose counts as a gain."""
-    more = hypotheses.where(np.r_[0, np.arange(min(len(hypotheses.mass), 4))])
+    more = hypotheses.where(np.array([0, *range(min(len(hypotheses.mass), 4))]))
     more.azimuth[0] = wrap(more.azimuth[0] + _POSE_STEP)
     return more

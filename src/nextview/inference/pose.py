@@ -29,17 +29,17 @@ class Pose(NamedTuple):
     equivalents: tuple[float, ...]
 
 
-def mixture(prob: NDArray[np.float64]) -> NDArray[np.float64]:
+def mixture(prob: NDArray[np.float64], most: int = _MOST_COMPONENTS) -> NDArray[np.float64]:
     """Rows of (weight, mean, σ) in degrees, fitted to weights that divide a turn evenly from 0.
 
     The component at the highest peak comes first.
     """
     step = 360 / len(prob)
-    return _fitted(np.array(prob, dtype=np.float64)) * (1, step, step)
+    return _fitted(np.array(prob, dtype=np.float64), most) * (1, step, step)
 
 
 def likeliest_azimuth(prob: NDArray[np.float64]) -> float:
-    return float(wrap(mixture(prob)[0, 1]))
+    return float(wrap(mixture(prob, most=2)[0, 1]))
 
 
 def peak(log_prob: NDArray[np.float64]) -> tuple[float, float]:
@@ -82,13 +82,13 @@ def _through(before: float, at: float, after: float) -> tuple[float, float]:
 
 
 @njit(cache=True, nogil=True)
-def _fitted(left: NDArray[np.float64]) -> NDArray[np.float64]:
+def _fitted(left: NDArray[np.float64], most: int) -> NDArray[np.float64]:
     """Fit the highest peak, take it away, and so on. The last component takes all that is left."""
     cells, total = len(left), 1e-300
     for i in range(cells):
         total += left[i]
-    found, count, taken = np.zeros((_MOST_COMPONENTS, 3)), 0, 0.0
-    while count < _MOST_COMPONENTS - 1 and (count == 0 or taken < _EXPLAINED):
+    found, count, taken = np.zeros((most, 3)), 0, 0.0
+    while count < most - 1 and (count == 0 or taken < _EXPLAINED):
         top = 0
         for i in range(cells):
             top = i if left[i] > left[top] else top

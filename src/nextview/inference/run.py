@@ -163,7 +163,7 @@ class Run:
     def _look_closer(self) -> bool:
         """Examine every hypothesis that could matter to the risk. The others keep their mass."""
         leading = self.belief.leading(self.setup.least_mass, _EXAMINED_PER_ROUND)
-        if (leading.owner == leading.owner[0]).all():
+        if len(leading.face) > 1 and (leading.owner == leading.owner[0]).all():
             leading = self._rival_poses(leading)
         if len(leading.face) < 2:
             return False

@@ -78,9 +78,10 @@ def least_leads(gallery: Gallery, own: Sighting, rival: Sighting) -> NDArray[np.
     spread = own.variance[..., :1] + rival.variance[:, None, :, 0]
     nearest = np.arange(len(a))[:, None], (apart / spread).argmin(axis=2)
     both = (
-        np.stack([mine, other[nearest]], axis=2) for mine, other in zip(own, rival, strict=True)
+        np.stack([mine, other[nearest]], axis=2).reshape(-1, 2, *mine.shape[2:])
+        for mine, other in zip(own, rival, strict=True)
     )
-    return gallery.expected_leads(Sighting(*both))[..., 0, 1]
+    return gallery.expected_leads(Sighting(*both))[:, 0, 1].reshape(a.shape[:2])
 
 
 def _enrolled(gallery: Gallery) -> Sequence[float | None]:
