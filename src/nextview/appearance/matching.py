@@ -42,7 +42,7 @@ class Shortlister:
             leading = manifold.points[:, :, :_COARSE_DIMENSIONS].reshape(count, -1)
             self._coarse[start : start + count, : leading.shape[1]] = leading
         self._centers = (
-            np.add.reduceat(self._coarse, self._starts[:-1]) / np.float32(counts)[:, None]
+            np.add.reduceat(self._coarse, self._starts[:-1]) / np.array(counts, "f4")[:, None]
         )
 
     def __call__(self, point: NDArray[np.float32]) -> list[int]:

@@ -99,7 +99,7 @@ def _envelope(pixels: np.ndarray, shift: int) -> _Envelope:
 
 @njit(cache=True, nogil=True)
 def _outside(one: _Envelope, other: _Envelope) -> np.ndarray:
-    """(2, pixels): how far either leaves the other's envelope; anywhere, and inside both objects."""
+    """(2, pixels): how far either leaves the other's envelope; anywhere, and inside both."""
     (low, own, high), (lower, theirs, higher) = one, other
     beyond = np.empty_like(own)
     for at in range(len(own)):

@@ -34,7 +34,7 @@ def expected_entropy(
     return _entropy(by_class).mean(axis=-1) @ (mass / mass.sum())
 
 
-def _entropy(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+def _entropy(weights: np.ndarray) -> NDArray[np.float64]:
     shares = weights / weights.sum(axis=-1, keepdims=True)
     return -(shares * np.log(shares + 1e-300)).sum(axis=-1)
 
