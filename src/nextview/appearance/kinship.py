@@ -31,7 +31,7 @@ _NEXT_DOOR = 21.0
 _BEYOND_ACCIDENT = 2.5
 _SAME_RIG_SHARE = 0.5
 _KIN_QUANTILE, _KIN_MISFIT = 0.4, 0.4
-_WIDE_GAP, _WIDE_GAP_ALLOWANCE = 18.0, 0.3
+_WIDE_GAP, _ALLOWANCE = 18.0, 0.3
 _SAMPLE = 12
 _SAME_VIEW = 3.5
 _BETTER = 1.7
@@ -76,7 +76,7 @@ class Kinship:
             if coincide.any():
                 aligned = _overlay(own, other, int(np.where(coincide, agreement, -np.inf).argmax()))
                 overlay = aligned if aligned.distance < _BETTER * overlay.distance else overlay
-        limit = _KIN_MISFIT + _WIDE_GAP_ALLOWANCE * (overlay.gap > _WIDE_GAP)
+        limit = _KIN_MISFIT + _ALLOWANCE * (overlay.gap > _WIDE_GAP or apart < _TWINS)
         if np.quantile(overlay.misfits, _KIN_QUANTILE) > limit:
             return None
         near, differs = held_out_stencil(own.views), overlay.misfits > _KIN_MISFIT
