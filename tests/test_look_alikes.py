@@ -10,11 +10,15 @@ import pytest
 import nextview
 from nextview import Photo, Recognizer, View
 from nextview.geometry.angles import turn
+from nextview.imaging.cutout import cut_out
+from nextview.render.mesh import Mesh
 from nextview.render.parts import demo_parts, random_part
+from nextview.render.primitives import box, facing
 from nextview.rigs.virtual import BACKDROP
 from tests.bench import (
     FIRST,
     POSES,
+    RED,
     Altered,
     ByHand,
     bracket,
@@ -67,6 +71,32 @@ def test_the_planner_goes_to_where_twins_differ(label):
     recognizer = Recognizer(twins())
     assert recognizer.observe(frame(TWINS[label], 23), at=FIRST).status == "undecided"
     assert abs(turn(23 + recognizer.next_view().azimuth, 180)) < 50
+
+
+def test_a_hole_in_the_mask_alone_is_no_difference():
+    model, plain = twins(), frame(TWINS["valve"], 0)
+    face = model.labels.index("valve")
+
+    def worst(rgba):
+        return model.gallery.inspector.compare(rgba).differences(face, 0).max()
+
+    cutout = cut_out(plain).rgba
+    middle = tuple(slice(length // 2, length // 2 + 6) for length in cutout.shape[:2])
+    lost, drilled = cutout.copy(), cutout.copy()
+    lost[*middle, 3] = 0
+    drilled[middle] = (*BACKDROP, 0)
+    assert worst(lost) < 15
+    assert worst(drilled) > 60
+
+
+def test_a_twin_with_no_photo_near_the_frame_is_shortlisted():
+    # Each decoy has a photo at the frame's pose, and so lies nearer than the marked twin does.
+    decoys = {f"decoy{n}": bracket((40 + 12 * n, 100, 226 - 12 * n)) for n in range(14)}
+    marked = {"marked": Mesh.join([bracket(), facing(box(6, 6, 0.1, RED), 180, 32, 30)])}
+    photos = [*shot({"plain": bracket()} | decoys, 60), *shot(marked, 60, azimuth=30)]
+    recognizer = Recognizer(nextview.enroll(photos))
+    recognizer.observe(frame(marked["marked"], 0), at=FIRST)
+    assert recognizer.belief.probabilities()["marked"] > 0.1
 
 
 def test_twins_turned_by_hand():

@@ -16,6 +16,7 @@ from benchmarks.segmentation import (
 from nextview.errors import ImageError, OptionError
 from nextview.geometry.view import View
 from nextview.imaging.cutout import cut_out
+from nextview.imaging.matte import as_seen
 from nextview.imaging.read import read_image
 
 RED, WHITE = (200, 40, 30), (240, 240, 240)
@@ -103,6 +104,16 @@ def test_a_gray_part_is_not_taken_for_a_shadow(color, part, rng):
     assert iou(found_mask(photographed(frame, rng)), part) > 0.98
 
 
+@pytest.mark.parametrize(("shadowed", "least"), [(False, 0.9), (True, 0.6)])
+@pytest.mark.parametrize("blur", [1.3, 2])
+def test_a_gray_part_out_of_focus_is_not_taken_for_a_shadow(blur, shadowed, least, rng):
+    radius = np.hypot(X - 90, Y - 70) / 45
+    ball = radius < 1
+    table = WHITE * (shadow_of(ball, 5) if shadowed else np.ones((160, 200, 1)))
+    frame = np.where(ball[..., None], (70 + 50 * radius**2)[..., None], table)
+    assert iou(found_mask(photographed(cv2.GaussianBlur(frame, (0, 0), blur), rng)), ball) > least
+
+
 @pytest.mark.parametrize("backdrop", [(25, 25, 25), WHITE])
 def test_fine_detail_stays_and_clutter_goes(backdrop, part, rng):
     part[100:102, 120:122] = False
@@ -137,7 +148,6 @@ def test_any_frame_gives_a_tight_cutout_or_none(seed):
             alpha = cutout.rgba[..., 3]
             assert max(alpha.shape) <= 256
             assert all(side.any() for side in (alpha[0], alpha[-1], alpha[:, 0], alpha[:, -1]))
-            assert not cutout.rgba[alpha == 0].any()
 
 
 def test_the_outline_is_soft_and_free_of_the_backdrop():
@@ -148,7 +158,14 @@ def test_the_outline_is_soft_and_free_of_the_backdrop():
     assert np.abs(frame_alpha(cutout, cover.shape) - cover).max() < 0.2
     alpha = cutout.rgba[..., 3]
     assert np.abs(cutout.rgba[alpha > 64, :3] - np.array(RED)).max() < 25
-    assert not cutout.rgba[alpha == 0].any()
+    left, top, right, bottom = map(round, cutout.box)
+    seen = as_seen(cutout.rgba)[..., :3]
+    assert np.abs(seen - frame[top:bottom, left:right])[2:-2, 2:-2].max() < 6
+
+
+def test_a_mask_hides_what_it_leaves_out(part, rng):
+    cutout = cut_out(photographed(scene(part, RED, WHITE), rng), mask=part)
+    assert not cutout.rgba[cutout.rgba[..., 3] == 0].any()
 
 
 @pytest.mark.parametrize(

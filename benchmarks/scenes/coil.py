@@ -105,17 +105,26 @@ def ring(
     )
 
 
-def twins(name: str, targets: Targets, move_error: float = 0.0, every: int = 10) -> Scene:
+def twins(
+    name: str,
+    targets: Targets,
+    move_error: float = 0.0,
+    every: int = 10,
+    develop: Callable[[np.ndarray], np.ndarray] = np.asarray,
+) -> Scene:
     """Families of four that differ by a dot in front, behind, on both sides or nowhere."""
     bases = most_asymmetric(FAMILIES)
     labels = [f"{base}-{member}" for base in bases for member in MEMBERS]
     held_out_bases = held_out_half(bases)
     held_out = frozenset(label for label in labels if label.split("-")[0] in held_out_bases)
 
+    def shown(label: str, azimuth: float) -> np.ndarray:
+        return develop(twin_photo(label, azimuth))
+
     def sources() -> list[Photo]:
         return [
             Photo(
-                disturb(twin_photo(label, azimuth), rng_for("enrolled", label, azimuth)),
+                disturb(shown(label, azimuth), rng_for("enrolled", label, azimuth)),
                 label,
                 View(azimuth),
                 name=f"{label}__{azimuth}",
@@ -125,7 +134,7 @@ def twins(name: str, targets: Targets, move_error: float = 0.0, every: int = 10)
         ]
 
     def place(label: str, rng: np.random.Generator) -> Episode:
-        return ring_episode(label, rng, partial(twin_photo, label), move_error=move_error)
+        return ring_episode(label, rng, partial(shown, label), move_error=move_error)
 
     return Scene(
         name, labels, held_out, sources, place, targets, _rig_options(move_error), framed=True
@@ -137,6 +146,11 @@ def twin_photo(label: str, azimuth: float) -> np.ndarray:
     base, member = label.split("-")
     index = round((azimuth + _own_zero(label)) / STEP) % 72
     return dots.paint(photo(base, STEP * index), index, _dot(base), MEMBERS[member])
+
+
+def negative(image: np.ndarray) -> np.ndarray:
+    """Puts an object on a light backdrop, with its dark print now in the backdrop's color."""
+    return cv2.convertScaleAbs(image, alpha=-0.85, beta=225)
 
 
 def most_asymmetric(count: int) -> list[str]:
@@ -195,6 +209,7 @@ SCENES: dict[str, Callable[[], Scene]] = {
     ),
     **_named(ring, "ring-30-by-hand", BY_HAND, move_error=HAND_ERROR),
     **_named(twins, "twins-by-hand", BY_HAND, move_error=HAND_ERROR),
+    **_named(twins, "twins-light", Targets(98, 1, 3), develop=negative),
     # The members' zeros are multiples of 10°, so at 30° their photos interleave.
     **_named(twins, "twins-30", Targets(), every=30),
 }

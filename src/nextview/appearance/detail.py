@@ -17,14 +17,14 @@ from numpy.typing import NDArray
 from nextview.appearance.charges import MAP_SIDE, Leftover, Witnesses, penalties
 from nextview.appearance.face import Face
 from nextview.appearance.lamps import lit_like, lit_plainly
-from nextview.imaging.normalize import extent_of, normalize
-from nextview.imaging.patch import Patch
+from nextview.imaging.normalize import extent_of, normalize_as_seen
+from nextview.imaging.patch import Overlay, Patch
+from nextview.imaging.sketch import Sketch
 
 _CACHE_BYTES = 1 << 28
 _PARALLAX_SHARE = 20
 _GROSS = 0.02
 _PLAIN_NATS = 4.0
-_SAME_GUIDE = 3.0
 _NOTHING = np.zeros((MAP_SIDE, MAP_SIDE), np.uint8)
 
 
@@ -54,7 +54,7 @@ class Inspector:
         return normalized if self.faces[face].kind == "bare" else Patch(normalized)
 
     def _normalized(self, rgba: NDArray[np.uint8]) -> np.ndarray:
-        return normalize(rgba, extent_of(rgba), self.side)
+        return normalize_as_seen(rgba, extent_of(rgba), self.side)
 
     def _separation(self, own: Witnesses, rival: Witnesses) -> float:
         """The penalty that one would get if the frame were the other's nearest photo."""
@@ -77,7 +77,8 @@ class Comparison:
         self._inspector, self._frame = inspector, frame
         self._leftovers = {itself: Leftover(_NOTHING, False)} if itself else {}
         self._wide: dict[tuple[int, int], NDArray[np.uint8]] = {}
-        self._flows: list[tuple[np.ndarray, np.ndarray | None]] = [(frame.guide, None)]
+        self._overlays: dict[tuple[int, int], Overlay] = {}
+        self._flows: list[tuple[Sketch, np.ndarray | None]] = []
 
     def __len__(self) -> int:
         """How many photos have been needed."""
@@ -85,34 +86,41 @@ class Comparison:
 
     def differences(self, face: int, photo: int) -> np.ndarray:
         """For each pixel of the frame, the gray levels that the photo cannot explain."""
-        return self._frame.differences(self._likeness(face, photo))
+        return self._overlay(face, photo).differences()
 
     def leftover(self, face: int, photo: int) -> Leftover:
         if (face, photo) not in self._leftovers:
-            frame, likeness = self._frame, self._likeness(face, photo)
-            gross = frame.unshared(likeness) > _GROSS
-            self._leftovers[face, photo] = Leftover(_coarse(frame.differences(likeness)), gross)
+            overlay = self._overlay(face, photo)
+            gross = overlay.unshared() > _GROSS
+            self._leftovers[face, photo] = Leftover(_coarse(overlay.differences()), gross)
         return self._leftovers[face, photo]
 
     def beyond_parallax(self, face: int, photo: int) -> NDArray[np.uint8]:
         if (face, photo) not in self._wide:
             shift = self._inspector.side // _PARALLAX_SHARE
-            levels = self._frame.differences(self._likeness(face, photo), shift)
-            self._wide[face, photo] = _coarse(levels)
+            self._wide[face, photo] = _coarse(self._overlay(face, photo).differences(shift))
         return self._wide[face, photo]
 
-    def forget_flows(self) -> None:
+    def forget_overlays(self) -> None:
         """Free their memory; the leftovers stay."""
-        del self._flows[1:]
+        self._overlays.clear()
+        self._flows.clear()
 
-    def _likeness(self, face: int, photo: int) -> np.ndarray:
-        known = self._inspector.photo(face, photo, self._frame)
+    def _overlay(self, face: int, photo: int) -> Overlay:
+        if (face, photo) not in self._overlays:
+            known = self._inspector.photo(face, photo, self._frame)
+            own, theirs = self._frame.sketches(known)
+            flow, light = self._flow(own, theirs), own.light_over(theirs)
+            self._overlays[face, photo] = Overlay(self._frame, known, flow, light)
+        return self._overlays[face, photo]
+
+    def _flow(self, own: Sketch, theirs: Sketch) -> np.ndarray | None:
         # Twins' photos from one side need the same warp, which then favors neither.
-        for guide, flow in self._flows:
-            if cv2.norm(guide, known.guide, cv2.NORM_L2SQR) < _SAME_GUIDE**2 * guide.size:
-                return self._frame.likeness_of(known, flow)
-        self._flows.append((known.guide, self._frame.flow_from(known)))
-        return self._frame.likeness_of(known, self._flows[-1][1])
+        for sketch, flow in (own, None), *self._flows:
+            if sketch.same_as(theirs):
+                return flow
+        self._flows.append((theirs, own.flow_from(theirs, self._inspector.side)))
+        return self._flows[-1][1]
 
 
 def _coarse(levels: np.ndarray) -> NDArray[np.uint8]:

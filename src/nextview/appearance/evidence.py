@@ -92,7 +92,7 @@ class FrameEvidence:
         if len(self._examined) == count:
             return False
         nats = penalties([witnesses for witnesses, _ in self._examined], self._comparison)
-        self._comparison.forget_flows()
+        self._comparison.forget_overlays()
         for (witnesses, shared), penalty in zip(self._examined, nats - nats.min(), strict=True):
             if not witnesses.close:
                 # A lone photo that misleads does so in every frame near it, so it counts once.

@@ -25,7 +25,7 @@ from nextview.geometry.angles import seen_azimuth
 USUAL_MISFIT = 0.3
 """A true hypothesis seldom has a misfit above this."""
 _MOST_LEAD, _MOST_TWIN_LEAD = 0.3, 0.05
-_TWINS, _NO_TWINS, _NO_KIN = 0.15, 0.45, 1.0
+_TWINS, _NO_TWINS, NO_KIN = 0.15, 0.45, 1.0
 """Squared distances between the means of two faces' photos."""
 _NEXT_DOOR = 21.0
 _BEYOND_ACCIDENT = 2.5
@@ -64,7 +64,7 @@ class Kinship:
     def _compare(self, face: int, rival: int) -> Bond | None:
         own, other = self._manifolds[face], self._manifolds[rival]
         apart = cv2.norm(own.center, other.center, cv2.NORM_L2SQR) / len(own.center)
-        if apart > _NO_KIN:
+        if apart > NO_KIN:
             return None
         agreement = _agreement(own, other)
         overlay = _overlay(own, other, int(agreement.argmax()))

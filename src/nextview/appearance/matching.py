@@ -10,11 +10,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from nextview.appearance.kinship import NO_KIN
 from nextview.appearance.manifold import FLAT, Manifold
 
 _COARSE_DIMENSIONS = 16
 _FEWEST, _MOST, _NEAR, _TIE = 10, 128, 1.5, 0.03
-_SAME_ON_AVERAGE = 0.25
+_MOST_TWINS = 24
 _TYPICAL_MISFIT = 0.7
 _SAME, ALIKE = 0.15, 0.45
 """Expected leads up to which none is believed, and from which all is."""
@@ -59,8 +60,8 @@ class Shortlister:
         """A twin may have no photo near the frame, but over a whole turn it averages the same."""
         one_each = np.arange(len(self._starts))
         distances = _nearest(self._centers[face], self._centers, one_each, self._channels)
-        twins = np.flatnonzero(distances < _SAME_ON_AVERAGE)
-        return twins[np.argsort(distances[twins])[:_MOST]].tolist()
+        twins = np.flatnonzero(distances < NO_KIN)
+        return twins[np.argsort(distances[twins])[:_MOST_TWINS]].tolist()
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nextview.errors import ImageError, OptionError
 from nextview.imaging.backdrop import Backdrop, fit_backdrop, match_empty_rig, padding
-from nextview.imaging.normalize import shrunk
+from nextview.imaging.normalize import resampled, shrunk
 from nextview.imaging.read import Picture, decode, fitted_size, name_of, resized
 from nextview.imaging.segment import separate
 from nextview.imaging.types import CUTOUT_SIDE, Cutout, ImageLike
@@ -218,14 +218,14 @@ def _turned(
     turn = cv2.getRotationMatrix2D((0, 0), -roll, 1)[:, :2]
     canvas = np.ceil(np.abs(turn) @ size - 1e-6).astype(int) + 2
     shift = (canvas - 1) / 2 - turn @ (size - 1) / 2
-    premultiplied = cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)
-    turned = cv2.warpAffine(premultiplied, np.column_stack([turn, shift]), canvas.tolist())
+    placing = np.column_stack([turn, shift])
+    turned = resampled(rgba, lambda image: cv2.warpAffine(image, placing, canvas.tolist()))
     pivot = np.array(frame_size) / 2
     center = pivot + turn @ (np.add(box[:2], box[2:]) / 2 - pivot)
     left, top, right, bottom = np.r_[
         center - step * canvas / 2, center + step * canvas / 2
     ].tolist()
-    return cv2.cvtColor(turned, cv2.COLOR_mRGBA2RGBA), (left, top, right, bottom)
+    return turned, (left, top, right, bottom)
 
 
 def _size_of(pixels: np.ndarray) -> tuple[int, int]:

@@ -7,6 +7,8 @@ import numpy as np
 from numba import njit
 
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_HIDDEN = np.array([0xFC, 0xFC, 0xFC, 0], np.uint8).view(np.uint32)
+"""Colors outside the mask are kept, less their noisiest bits."""
 _FAINT = 0.4
 """Behind an edge pixel with less of the object than this, the next is blended too."""
 
@@ -14,11 +16,37 @@ _FAINT = 0.4
 def matte(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """RGBA from a mask of 0 and 255, with the backdrop's share taken out of its edge pixels."""
     opaque, core = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA), cv2.erode(mask, _CROSS)
-    rgba = cv2.copyTo(opaque, mask)
+    rgba = cv2.copyTo(opaque, mask, (opaque.view(np.uint32) & _HIDDEN).view(np.uint8))
     _unmix(opaque, mask, np.flatnonzero(mask != core), 1, rgba)
     faint = cv2.inRange(cv2.extractChannel(rgba, 3), (1,), (255 * _FAINT,))
     _unmix(opaque, mask, np.flatnonzero((cv2.dilate(faint, _CROSS) & core) > 0), 2, rgba)
     return rgba
+
+
+def as_seen(rgba: np.ndarray) -> np.ndarray:
+    """What the camera saw: the edge pixels blended with their backdrop again. Alpha stays."""
+    seen = rgba.copy()
+    _mix(rgba, np.flatnonzero(cv2.extractChannel(rgba, 3) - np.uint8(1) < 254), seen)
+    return seen
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _mix(rgba: np.ndarray, pixels: np.ndarray, seen: np.ndarray) -> None:
+    height, width = rgba.shape[:2]
+    for pixel in pixels:
+        y, x = divmod(pixel, width)
+        red = green = blue = count = 0
+        for v in range(np.uintp(max(y - 2, 0)), np.uintp(min(y + 3, height))):
+            for u in range(np.uintp(max(x - 2, 0)), np.uintp(min(x + 3, width))):
+                outside = rgba[v, u, 3] == 0
+                red += outside * rgba[v, u, 0]
+                green += outside * rgba[v, u, 1]
+                blue += outside * rgba[v, u, 2]
+                count += outside
+        if count:
+            alpha = rgba[y, x, 3] / 255
+            for channel, total in enumerate((red, green, blue)):
+                seen[y, x, channel] = alpha * rgba[y, x, channel] + (1 - alpha) * total / count
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

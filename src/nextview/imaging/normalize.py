@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from nextview.imaging.matte import as_seen
 from nextview.imaging.read import fitted_size, resized
 
 # A filled rectangle reaches 1.73 standard deviations from its center; limbs reach farther.
@@ -60,9 +62,22 @@ def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.
 
     Stretching the axes separately lines up neighboring views of a long object.
     """
+    return _sampled(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), extent, side, (0, 0, 0, 0))
+
+
+def normalize_as_seen(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.uint8]:
+    """The same patch in the colors that the camera saw, whatever the mask made of them."""
+    rim = np.concatenate([rgba[0], rgba[-1], rgba[:, 0], rgba[:, -1]])
+    hidden = np.sort(rim[rim[:, 3] == 0], axis=0)
+    backdrop = hidden[len(hidden) // 2].tolist() if len(hidden) else [0] * 4
+    return _sampled(as_seen(rgba), extent, side, backdrop)
+
+
+def _sampled(
+    image: np.ndarray, extent: Extent, side: int, beyond: Sequence[float]
+) -> NDArray[np.uint8]:
     least = max(extent.width, extent.height) / _MOST_STRETCH
     step_x, step_y = (2 * _REACH * max(s, least) / side for s in (extent.width, extent.height))
-    image = cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)
     # Sample finely enough not to alias, then average down.
     fine = min(4, max(1, math.ceil(max(step_x, step_y) / 1.5)))
     step_x, step_y, middle = step_x / fine, step_y / fine, (side * fine - 1) / 2
@@ -70,7 +85,9 @@ def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.
         [[step_x, 0, extent.x - middle * step_x], [0, step_y, extent.y - middle * step_y]]
     )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    patch = cv2.warpAffine(image, source_from_patch, (side * fine, side * fine), flags=flags)
+    patch = cv2.warpAffine(
+        image, source_from_patch, (side * fine, side * fine), flags=flags, borderValue=beyond
+    )
     if fine > 1:
         patch = cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA)
     return patch
@@ -81,8 +98,15 @@ def shrunk(rgba: NDArray[np.uint8], longest: int) -> NDArray[np.uint8]:
     if max(rgba.shape[:2]) <= longest:
         return rgba
     size = fitted_size((rgba.shape[1], rgba.shape[0]), longest)
-    small = resized(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), size)
-    return cv2.cvtColor(small, cv2.COLOR_mRGBA2RGBA)
+    return resampled(rgba, lambda image: resized(image, size))
+
+
+def resampled(
+    rgba: NDArray[np.uint8], resample: Callable[[np.ndarray], np.ndarray]
+) -> NDArray[np.uint8]:
+    """The cut-out after a resize or a warp, with no color bleeding across the outline."""
+    shown = cv2.cvtColor(resample(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)), cv2.COLOR_mRGBA2RGBA)
+    return cv2.copyTo(shown, cv2.extractChannel(shown, 3), resample(rgba))
 
 
 def sharpness(patch: NDArray[np.uint8]) -> float:

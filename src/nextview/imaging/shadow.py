@@ -14,7 +14,11 @@ LIT = 200
 """The shade of a pixel that is as bright as the backdrop."""
 
 _SHADOW, _OBJECT = 1, 2
-_SQUARE = {side: np.ones((side, side), np.uint8) for side in (3, 5, 7, 9)}
+_SHARP, _CRISP = 0.55, 0.7
+"""Shares of the change over seven pixels that fall within three."""
+_IN_FOCUS, _STEEP, _STEEP_OUT_OF_FOCUS = 0.2, 60, 20
+_GRAY_SHARE = 0.4
+_SQUARE = {side: np.ones((side, side), np.uint8) for side in (3, 5, 7, 9, 11)}
 
 
 def without_shadows(
@@ -32,20 +36,15 @@ def without_shadows(
     if (beside := _beside_other_material(mask, shade, same_hue, doubtful, noise)) is not None:
         mask, doubtful = mask & ~beside, doubtful & ~beside
     smooth = cv2.blur(shade, (3, 3))
-    near, far = _spread(shade, 3), _spread(shade, 7)
-    grain = 3 + 4 * noise
-    sharp = cv2.compare(near, cv2.convertScaleAbs(far, alpha=0.55, beta=grain / 2), cv2.CMP_GT)
-    sharp &= _at_least(near, grain)
-    edges = cv2.dilate(sharp, _SQUARE[3])
+    edges = cv2.dilate(_sharp(shade, mask, noise), _SQUARE[3])
     exact = _between(smooth, LIT - 1 - noise / 2, LIT + 1 + noise / 2)
     backdrop = _open_backdrop(mask, edges, exact) if is_white else ~mask
+    outline = edges & cv2.dilate(backdrop, _SQUARE[11]) & ~backdrop
 
     shadow = backdrop.copy()
-    _ascend(
-        cv2.absdiff(smooth, np.full_like(smooth, LIT)),
-        doubtful & ~cv2.dilate(edges, _SQUARE[3]),
-        shadow,
-    )
+    body = _gray_body(outline, doubtful)
+    open_to_shadow = doubtful & ~cv2.dilate(edges, _SQUARE[3]) & ~body
+    _ascend(cv2.absdiff(smooth, np.full_like(smooth, LIT)), open_to_shadow, shadow)
     flat = cv2.erode(doubtful, _SQUARE[3]) & ~_at_least(_spread(smooth, 3), 2 + 1.2 * noise)
     hard = _hard_shadow(~backdrop, smooth, same_hue, flat, edges, 2 + noise)
     is_hard = cv2.countNonZero(hard) > cv2.countNonZero(shadow & mask)
@@ -55,11 +54,10 @@ def without_shadows(
         return ~backdrop
 
     # The rest goes to whichever side reaches it over the weakest edge.
-    outline = edges & cv2.dilate(backdrop, _SQUARE[7]) & ~backdrop
     textured = cv2.morphologyEx(edges, cv2.MORPH_ERODE, _SQUARE[7])
-    solid = (mask if is_hard else mask & ~doubtful | outline | textured) & ~cv2.dilate(
-        shadow_seeds, _SQUARE[9]
-    )
+    darker = ~_at_least(smooth, 0.82 * _darkest(smooth, shadow_seeds))
+    surely = mask & (~doubtful | body & darker) | outline | textured
+    solid = (mask if is_hard else surely) & ~cv2.dilate(shadow_seeds, _SQUARE[9])
     solid = (solid | mask & ~same_hue) & ~shadow
     sides = cv2.copyMakeBorder(shadow & _SHADOW | solid & _OBJECT, *[1] * 4, cv2.BORDER_CONSTANT)
     relief = cv2.copyMakeBorder(shade, *[1] * 4, cv2.BORDER_REPLICATE)
@@ -67,6 +65,30 @@ def without_shadows(
     labels = labels[1:-1, 1:-1]
     # The watershed leaves a line between the sides, which stays only where it has its own hue.
     return _between(labels, _OBJECT, _OBJECT) | _between(labels, -1, -1) & mask & ~same_hue
+
+
+def _sharp(shade: np.ndarray, mask: np.ndarray, noise: float) -> np.ndarray:
+    """Where the shade changes within a pixel or two, or too steeply for a penumbra."""
+    near, far, grain = _spread(shade, 3), _spread(shade, 7), 3 + 4 * noise
+
+    def abrupt(share: float) -> np.ndarray:
+        least = cv2.convertScaleAbs(far, alpha=share, beta=grain / 2)
+        return cv2.compare(near, least, cv2.CMP_GT) & _at_least(near, grain)
+
+    # Out of focus, the object's own outline is soft.
+    crisp = cv2.mean(cv2.dilate(abrupt(_CRISP), _SQUARE[5]), _spread(mask, 3))[0] / 255
+    steep = _STEEP if crisp > _IN_FOCUS else max(_STEEP_OUT_OF_FOCUS, grain)
+    return abrupt(_SHARP) | _at_least(near, steep)
+
+
+def _gray_body(outline: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
+    """The outline's hull, if the object is gray. One gap would let a shadow flood all of it."""
+    hull = np.zeros_like(outline)
+    without_specks = outline & _at_least(cv2.blur(outline, (11, 11)), 40)
+    if (points := cv2.findNonZero(without_specks)) is not None:
+        cv2.fillConvexPoly(hull, cv2.convexHull(points), (255,))
+    is_gray = cv2.countNonZero(hull & doubtful) > _GRAY_SHARE * cv2.countNonZero(hull)
+    return hull if is_gray else np.zeros_like(hull)
 
 
 def _beside_other_material(
@@ -169,6 +191,12 @@ def _hard_shadow(
         return patched if (juts_out and is_darkest) or is_brightest else shadow
     is_ragged = cv2.countNonZero(patched) > 0.08 * area and _solidity(patched) < 0.9
     return patched if juts_out or is_ragged else shadow
+
+
+def _darkest(shade: np.ndarray, mask: np.ndarray) -> int:
+    """The level that a tenth of the mask is under."""
+    counts = cv2.calcHist([shade], [0], mask, [256], [0, 256]).cumsum()
+    return int(counts.searchsorted(0.1 * counts[-1]))
 
 
 def _solidity(mask: np.ndarray) -> float:

@@ -32,7 +32,8 @@ class Cutout:
     rgba: NDArray[np.uint8]
     """(height, width, 4), tight around the object, at most `CUTOUT_SIDE` long and never enlarged.
 
-    Alpha is the mask, soft at the outline. Colors are not premultiplied, and are 0 where alpha is.
+    Alpha is the mask, soft at the outline. Colors are not premultiplied. Where alpha is 0 they are
+    what the camera saw, or black if the user gave the mask.
     """
     box: tuple[float, float, float, float]
     """Left, top, right and bottom of `rgba` in the full frame's pixels."""
