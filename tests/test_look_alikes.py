@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import nextview
+from benchmarks import accuracy, scenes
 from nextview import Photo, Recognizer, View
 from nextview.geometry.angles import turn
 from nextview.imaging.cutout import cut_out
@@ -97,6 +98,15 @@ def test_a_twin_with_no_photo_near_the_frame_is_shortlisted():
     recognizer = Recognizer(nextview.enroll(photos))
     recognizer.observe(frame(marked["marked"], 0), at=FIRST)
     assert recognizer.belief.probabilities()["marked"] > 0.1
+
+
+def test_cad_parts_that_differ_by_a_bore_or_a_boss():
+    pytest.importorskip("embreex")
+    scene = scenes.get("cad-variants")
+    system = accuracy.product(accuracy.enroll(scene), scene)
+    outcomes = accuracy.run(system, scene.episodes(16), at_least=1).outcomes
+    assert all(each.verdict.label in (None, each.label) for each in outcomes)
+    assert sum(each.right for each in outcomes) >= 13
 
 
 def test_twins_turned_by_hand():

@@ -36,8 +36,9 @@ def test_the_hole_is_three_pixels_wide():
 
 @pytest.mark.parametrize("name", SCENES)
 def test_episodes_repeat(name, request):
-    if name.startswith(("printed", "ycb")):
+    if name.startswith(("printed", "ycb", "cad")):
         pytest.importorskip("embreex")
+    if name.startswith(("printed", "ycb")):
         request.getfixturevalue("data")
     (episode,) = SCENES[name]().episodes(1)
     rigs = episode.rig(), episode.rig()

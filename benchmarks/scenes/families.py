@@ -70,6 +70,19 @@ def variants(difference: str) -> dict[str, Mesh]:
     return members
 
 
+def reliefs() -> dict[str, Mesh]:
+    """Brackets with a bore and pumps with a boss, 6 mm wide: in front, behind, both or neither."""
+    sides = {"plain": (), "front": (0,), "behind": (180,), "both": (0, 180)}
+    bored, solid = drilled_box(36, 34, 10, 3, 9, _OLIVE), box(36, 34, 10, _OLIVE)
+    members = {}
+    for name, marked in sides.items():
+        walls = [facing(bored if side in marked else solid, side, 13, 25) for side in (0, 180)]
+        bosses = [facing(cylinder(3, 3, _RUST), side, 20, 20) for side in marked]
+        members[f"bracket-{name}"] = Mesh.join([bracket(), Mesh.join(walls).shifted(y=-14)])
+        members[f"pump-{name}"] = Mesh.join([pump(), *bosses])
+    return members
+
+
 def figures() -> dict[str, Mesh]:
     """Seven toy figures, after those of Deinzer et al. 2001.
 

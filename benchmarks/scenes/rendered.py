@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks.scenes import families
 from benchmarks.scenes.disturb import disturb
 from benchmarks.scenes.scene import (
+    CACHE,
     Episode,
     Scene,
     Targets,
@@ -162,13 +163,14 @@ def _landings(path: Path) -> np.ndarray:
 
 
 def _traced_rig(
-    path: Path, azimuth: float, elevation: float, offset: np.ndarray, seed: int
+    path: Path, azimuth: float, elevation: float, offset: np.ndarray, seed: int, upright: bool
 ) -> _RenderedRig:
     from scipy.spatial.transform import Rotation
 
     from benchmarks.raytrace import Shot, Studio
 
-    rng, landings = np.random.default_rng(seed), _landings(path)
+    rng = np.random.default_rng(seed)
+    landings = np.array([[1.0, 0, 0, -1]]) if upright else _landings(path)
     down = landings[rng.choice(len(landings), p=landings[:, 0]), 1:]
     # Azimuth 0 of a face is where the shortest rotation leaves it, as in docs/cad.md.
     overturned = down[2] > 1 - 1e-9
@@ -191,7 +193,12 @@ def _difference(one: np.ndarray, other: np.ndarray) -> float:
 
 
 def _mesh_scene(
-    name: str, files: dict[str, Path], sources: Any, told: float | None, targets: Targets
+    name: str,
+    files: dict[str, Path],
+    sources: Any,
+    told: float | None,
+    targets: Targets,
+    upright: bool = False,
 ) -> Scene:
     """Enrolled from mesh files, and ray traced from `told` or an undisclosed 20° to 60°."""
     reachable = [View(azimuth, told) for azimuth in _AZIMUTHS]
@@ -199,11 +206,13 @@ def _mesh_scene(
     def place(label: str, rng: np.random.Generator) -> Episode:
         azimuth, elevation = rng.uniform(0, 360), told or rng.uniform(20, 60)
         offset, seed = _within(0.15, rng), int(rng.integers(2**32))
-        rig = partial(_traced_rig, files[label], azimuth, elevation, offset, seed)
+        rig = partial(_traced_rig, files[label], azimuth, elevation, offset, seed, upright)
         return Episode(label, azimuth, reachable[0], reachable, rig)
 
-    labels = list(files)
-    return Scene(name, labels, held_out_half(labels), lambda: sources, place, targets)
+    labels, options = list(files), {"faces": "modeled"} if upright else {}
+    return Scene(
+        name, labels, held_out_half(labels), lambda: sources, place, targets, enroll_options=options
+    )
 
 
 def _is_one_piece(path: Path) -> bool:
@@ -230,10 +239,24 @@ def _ycb() -> Scene:
     return _mesh_scene("ycb", files, data_folder("ycb"), 35, Targets(right=97, wrong=1))
 
 
+def _cad_variants() -> Scene:
+    import trimesh
+
+    (folder := CACHE / "cad-variants").mkdir(parents=True, exist_ok=True)
+    files = {}
+    for label, mesh in families.reliefs().items():
+        files[label] = folder / f"{label}.stl"
+        trimesh.Trimesh(mesh.vertices, mesh.triangles).export(files[label])
+    return _mesh_scene(
+        "cad-variants", files, list(files.values()), 35, Targets(wrong=1), upright=True
+    )
+
+
 SCENES: dict[str, Callable[[], Scene]] = {
     **{f"variants-{way}": partial(_variants, way) for way in ("color", "mirror", "size", "hole")},
     "printed-parts-35": partial(_printed_parts, 35),
     "printed-parts-unknown": partial(_printed_parts, None),
+    "cad-variants": _cad_variants,
     "ycb": _ycb,
     "demo-parts": _demo_parts,
     "figures": _figures,

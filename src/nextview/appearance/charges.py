@@ -24,6 +24,7 @@ _HARMLESS, _HARMLESS_PER_DEGREE, _HARMLESS_ALONE, _HARMLESS_BY_ONE = 8.0, 1.0, 1
 _LEVELS_PER_NAT = 3.5
 _MARK_CELLS = 50
 _COVERED = 22.0
+_TRACE_WEIGHT = 3
 _SPREAD_WEIGHT, _PARALLAX_WEIGHT = 1.5, 3.0
 _GRAIN_WEIGHT, _MOST_GRAIN = 0.4, 6.0
 _AROUND = np.ones((3, 3), np.uint8)
@@ -36,6 +37,8 @@ class Witnesses(NamedTuple):
     photos: tuple[int, ...]
     offsets: tuple[complex, ...]
     """Where each was taken, from the frame's pose: degrees of azimuth, plus i × elevation."""
+    relit: bool = False
+    """Whether they are renders of a bare mesh, lit to look like the frame."""
 
     @property
     def gap(self) -> float:
@@ -88,7 +91,7 @@ def penalties(witnesses: Sequence[Witnesses], frame: Leftovers) -> NDArray[np.fl
         if own[0].gross or own[-1].gross:
             continue
         fair = [rival.as_far_as(accused) for rival in witnesses]
-        over = _unexcused([each.levels for each in own], excused[fair])
+        over = _unexcused([each.levels for each in own], excused[fair], accused)
         # A mark is small. What spreads wider comes from a bad mask or a failed warp.
         excess = over.max() - _SPREAD_WEIGHT * max(_beyond_a_mark(over), 0)
         excess -= min(_GRAIN_WEIGHT * _beyond_a_mark(own[0].levels), _MOST_GRAIN)
@@ -100,7 +103,7 @@ def penalties(witnesses: Sequence[Witnesses], frame: Leftovers) -> NDArray[np.fl
         if nats[index] < most and worst[index] > _harmless(accused) + _HARMLESS_BY_ONE:
             wide = [frame.beyond_parallax(accused.face, photo) for photo in accused.photos]
             sound = [not each[0].gross for each in leftovers]
-            excess = _unexcused(wide, nearest[sound]).max() - _HARMLESS_BY_ONE
+            excess = _unexcused(wide, nearest[sound], accused).max() - _HARMLESS_BY_ONE
             excess -= _PARALLAX_WEIGHT * _beyond_a_mark(np.minimum(wide[0], wide[-1]))
             nats[index] = max(nats[index], _nats(excess, accused, most))
     # Something that no one explains may cover the mark, and happen to look like the bare surface.
@@ -117,8 +120,12 @@ def _harmless(accused: Witnesses) -> float:
     return _HARMLESS + _HARMLESS_PER_DEGREE * accused.gap + alone
 
 
-def _unexcused(own: Sequence[NDArray[np.uint8]], rivals: NDArray[np.uint8]) -> NDArray[np.int16]:
-    return np.minimum(own[0], own[-1]).astype(np.int16) - cv2.dilate(rivals.min(axis=0), _AROUND)
+def _unexcused(
+    own: Sequence[NDArray[np.uint8]], rivals: NDArray[np.uint8], accused: Witnesses
+) -> NDArray[np.int16]:
+    # A shadow flattens relief, so a faint trace of it excuses a render that shows it boldly.
+    weight = np.int16(_TRACE_WEIGHT if accused.relit else 1)
+    return np.minimum(own[0], own[-1]) - weight * cv2.dilate(rivals.min(axis=0), _AROUND)
 
 
 def _beyond_a_mark(levels: np.ndarray) -> float:

@@ -9,11 +9,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 from functools import lru_cache
+from itertools import combinations
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.appearance import relief
 from nextview.appearance.charges import MAP_SIDE, Leftover, Witnesses, penalties
 from nextview.appearance.face import Face
 from nextview.appearance.lamps import lit_like, lit_plainly
@@ -25,6 +27,7 @@ _CACHE_BYTES = 1 << 28
 _PARALLAX_SHARE = 20
 _GROSS = 0.02
 _PLAIN_NATS = 4.0
+_SAME_VIEW, _SAME_BUT_FOR_RELIEF = 2.0, 0.15
 _NOTHING = np.zeros((MAP_SIDE, MAP_SIDE), np.uint8)
 
 
@@ -63,7 +66,7 @@ class Inspector:
             # A copy, so that what a frame caches does not pile up in the photos.
             frame = copy(self.photo(shown.face, shown.photos[0]))
             comparison = Comparison(self, frame, itself=(shown.face, shown.photos[0]))
-            nats = max(nats, float(penalties([shown, accused], comparison)[1]))
+            nats = max(nats, float(comparison.penalties([shown, accused])[1]))
             # Where a mark's absence is plain, its presence may not be, so both ways are tried.
             if nats > _PLAIN_NATS or len(comparison) <= 2 or rival.gap > own.gap + 3:
                 break
@@ -77,12 +80,24 @@ class Comparison:
         self._inspector, self._frame = inspector, frame
         self._leftovers = {itself: Leftover(_NOTHING, False)} if itself else {}
         self._wide: dict[tuple[int, int], NDArray[np.uint8]] = {}
+        self._relief_leads: dict[tuple[tuple[int, int], tuple[int, int]], float] = {}
         self._overlays: dict[tuple[int, int], Overlay] = {}
         self._flows: list[tuple[Sketch, np.ndarray | None]] = []
 
     def __len__(self) -> int:
         """How many photos have been needed."""
         return len(self._leftovers)
+
+    def penalties(self, witnesses: Sequence[Witnesses]) -> NDArray[np.float64]:
+        """The nats against each hypothesis."""
+        nats = penalties(witnesses, self)
+        renders = [index for index, each in enumerate(witnesses) if each.relit]
+        for one, other in combinations(renders, 2):
+            a, b = witnesses[one], witnesses[other]
+            if abs(a.offsets[0] - b.offsets[0]) < _SAME_VIEW:
+                lead = self._relief_lead((a.face, a.photos[0]), (b.face, b.photos[0]))
+                nats[one], nats[other] = max(nats[one], -lead), max(nats[other], lead)
+        return nats
 
     def differences(self, face: int, photo: int) -> np.ndarray:
         """For each pixel of the frame, the gray levels that the photo cannot explain."""
@@ -105,6 +120,18 @@ class Comparison:
         """Free their memory; the leftovers stay."""
         self._overlays.clear()
         self._flows.clear()
+
+    def _relief_lead(self, one: tuple[int, int], other: tuple[int, int]) -> float:
+        if (one, other) not in self._relief_leads:
+            first, second = self._overlay(*one), self._overlay(*other)
+            own, theirs = first.photo.sketches(second.photo)
+            lead = 0.0
+            if own.distance_to(theirs) < _SAME_BUT_FOR_RELIEF:
+                # Under different warps they would differ everywhere.
+                beside = Overlay(self._frame, second.photo, first.flow, first.light)
+                lead = relief.lead(self._frame.pixels, first.likeness, beside.likeness)
+            self._relief_leads[one, other] = lead
+        return self._relief_leads[one, other]
 
     def _overlay(self, face: int, photo: int) -> Overlay:
         if (face, photo) not in self._overlays:

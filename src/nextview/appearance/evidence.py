@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.appearance import strangers
-from nextview.appearance.charges import Witnesses, penalties
+from nextview.appearance.charges import Witnesses
 from nextview.appearance.detail import Comparison
 from nextview.appearance.match import Match
 from nextview.appearance.matching import ALIKE
@@ -91,7 +91,7 @@ class FrameEvidence:
                 self._examine(faces[index], nodes[index])
         if len(self._examined) == count:
             return False
-        nats = penalties([witnesses for witnesses, _ in self._examined], self._comparison)
+        nats = self._comparison.penalties([witnesses for witnesses, _ in self._examined])
         self._comparison.forget_overlays()
         for (witnesses, shared), penalty in zip(self._examined, nats - nats.min(), strict=True):
             if not witnesses.close:

@@ -119,4 +119,4 @@ class Forecaster:
             complex(round(turn(azimuth + shift, a)), 0 if np.isnan(e) else round(e - elevation))
             for a, e in manifold.views[list(photos)].tolist()
         )
-        return Witnesses(face, photos, tuple(offsets))
+        return Witnesses(face, photos, tuple(offsets), self._gallery.faces[face].kind == "bare")

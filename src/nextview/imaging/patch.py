@@ -56,6 +56,7 @@ class Overlay:
     def __init__(
         self, frame: Patch, photo: Patch, flow: np.ndarray | None, light: np.ndarray
     ) -> None:
+        self.photo, self.flow, self.light = photo, flow, light
         pixels = photo.pixels
         if flow is not None:
             pixels = cv2.remap(pixels, flow, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)
