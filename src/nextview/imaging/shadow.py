@@ -16,7 +16,8 @@ LIT = 200
 _SHADOW, _OBJECT = 1, 2
 _SHARP, _CRISP = 0.55, 0.7
 """Shares of the change over seven pixels that fall within three."""
-_IN_FOCUS, _STEEP, _STEEP_OUT_OF_FOCUS = 0.2, 60, 20
+_CRISP_SHARES, _STEEP = (0.3, 0.7), (20, 60)
+"""The step that makes an edge however soft it is, by how much of the outline is crisp."""
 _GRAY_SHARE = 0.4
 _SQUARE = {side: np.ones((side, side), np.uint8) for side in (3, 5, 7, 9, 11)}
 
@@ -77,7 +78,7 @@ def _sharp(shade: np.ndarray, mask: np.ndarray, noise: float) -> np.ndarray:
 
     # Out of focus, the object's own outline is soft.
     crisp = cv2.mean(cv2.dilate(abrupt(_CRISP), _SQUARE[5]), _spread(mask, 3))[0] / 255
-    steep = _STEEP if crisp > _IN_FOCUS else max(_STEEP_OUT_OF_FOCUS, grain)
+    steep = max(float(np.interp(crisp, _CRISP_SHARES, _STEEP)), grain)
     return abrupt(_SHARP) | _at_least(near, steep)
 
 
