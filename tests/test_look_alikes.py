@@ -1,7 +1,7 @@
 """Objects that differ by little, or by nothing."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -107,6 +107,11 @@ def test_cad_parts_that_differ_by_a_bore_or_a_boss():
     outcomes = accuracy.run(system, scene.episodes(16), at_least=1).outcomes
     assert all(each.verdict.label in (None, each.label) for each in outcomes)
     assert sum(each.right for each in outcomes) >= 13
+
+
+@pytest.mark.parametrize("backdrop", [(20, 20, 24), (60, 150, 90)])
+def test_twins_on_another_backdrop(backdrop):
+    assert not missed(verdicts(twins(), TWINS, put=partial(rig, backdrop=backdrop)))
 
 
 def test_twins_turned_by_hand():

@@ -107,7 +107,8 @@ def penalties(witnesses: Sequence[Witnesses], frame: Leftovers) -> NDArray[np.fl
             excess -= _PARALLAX_WEIGHT * _beyond_a_mark(np.minimum(wide[0], wide[-1]))
             nats[index] = max(nats[index], _nats(excess, accused, most))
     # Something that no one explains may cover the mark, and happen to look like the bare surface.
-    covered = _beyond_a_mark(nearest.min(axis=0)) > _COVERED
+    by_any = np.min([photo.levels for each in leftovers for photo in each], axis=0)
+    covered = _beyond_a_mark(by_any) > _COVERED
     return np.minimum(nats, _MOST_NATS_ALONE) if covered else nats
 
 

@@ -12,6 +12,7 @@ from nextview.imaging.normalize import sharpness, without_holes
 from nextview.imaging.sketch import Sketch
 
 _BORDER = 3
+_OTHER_BACKDROP = 1.5
 _BLURS = (0.8, 1.3, 2.0, 3.0)
 _AROUND = np.ones((3, 3), np.uint8)
 
@@ -28,13 +29,11 @@ class Patch:
 
     def __init__(self, pixels: np.ndarray) -> None:
         self.pixels, self.sharpness = pixels, _sharpness(pixels)
-        half = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        alone = cv2.cvtColor(half, cv2.COLOR_RGBA2mRGBA)
-        *colors, alpha = cv2.mean(alone)
-        self.gain = 200 / (255 * max(colors) / (alpha + 1e-3) + 50)
+        alpha = cv2.extractChannel(pixels, 3)
+        self.gain = 200 / (max(cv2.mean(pixels, cv2.compare(alpha, 127, cv2.CMP_GT))[:3]) + 50)
         """Scales differences so that exposure hardly matters."""
-        half[..., 3] = 255
-        self._sketches = Sketch(half), Sketch(alone)
+        around = cv2.mean(pixels, cv2.compare(alpha, 0, cv2.CMP_EQ))[:3]
+        self._backdrop = [self.gain * (level + 20) for level in around]
 
     @cached_property
     def solid(self) -> np.ndarray:
@@ -45,9 +44,19 @@ class Patch:
         return _envelope(self.pixels, 1)
 
     def sketches(self, other: Patch) -> tuple[Sketch, Sketch]:
-        """Of both: with their backdrops, unless the objects alone agree better."""
-        pairs = zip(self._sketches, other._sketches, strict=True)
-        return min(pairs, key=lambda pair: pair[0].distance_to(pair[1]))
+        """Of both: as seen, which no mask can spoil, or alone if their backdrops differ."""
+        levels = zip(self._backdrop, other._backdrop, strict=True)
+        if any(max(a / b, b / a) > _OTHER_BACKDROP for a, b in levels):
+            return self._alone, other._alone
+        return self._as_seen, other._as_seen
+
+    @cached_property
+    def _alone(self) -> Sketch:
+        return Sketch(cv2.cvtColor(self.pixels, cv2.COLOR_RGBA2mRGBA))
+
+    @cached_property
+    def _as_seen(self) -> Sketch:
+        return Sketch(cv2.bitwise_or(self.pixels, (0, 0, 0, 255)))
 
 
 class Overlay:

@@ -17,12 +17,13 @@ class Sketch:
     SAME_LIGHT = 64
 
     def __init__(self, premultiplied: np.ndarray) -> None:
-        cells = cv2.resize(premultiplied, (_TONE_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+        half = cv2.resize(premultiplied, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        cells = cv2.resize(half, (_TONE_SIDE,) * 2, interpolation=cv2.INTER_AREA)
         sums = cv2.blur(cells.astype(np.float32), (5, 5)) + 2
         self._tone = sums / sums[..., 3:]
         *colors, alpha = cv2.mean(cells)
         weight = 0.4 * alpha / (sum(colors) + 1e-3)
-        gray = cv2.transform(premultiplied, np.array([[weight, weight, weight, 0.15]]))
+        gray = cv2.transform(half, np.array([[weight, weight, weight, 0.15]]))
         self._guide = cv2.resize(gray, (_FLOW_SIDE,) * 2)
         """Small, gray and at a standard brightness. Flow on it is too coarse to hide a mark."""
         self._contrast = _FLOW_SIDE * (cv2.meanStdDev(self._guide)[1].item() + 1)
