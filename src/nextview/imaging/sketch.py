@@ -49,7 +49,7 @@ def _flow_finder() -> cv2.DISOpticalFlow:
         finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         finder.setFinestScale(0)
         finder.setPatchSize(8)
-        finder.setPatchStride(4)
+        finder.setPatchStride(5)
         finder.setGradientDescentIterations(8)
         _per_thread.finder = finder
     return _per_thread.finder
