@@ -1,14 +1,19 @@
-"""The manual's Python examples run as written, on stand-ins for the files that they name."""
+"""The manual's examples run as written, on stand-ins for the files that they name."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
+import cv2
 import pytest
 import trimesh
 from PIL import Image
+from typer.testing import CliRunner
 
 import nextview
+from benchmarks.segmentation import found_mask
+from nextview.cli import app
 from nextview.render.parts import random_part
 from nextview.rigs.virtual import BACKDROP
 from tests.bench import frame, rig
@@ -17,6 +22,13 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These wait for hardware, a person or a client. test_cli_rig.py and test_web_*.py drive the same.
 NOT_ALONE = ("GrblTurntable(", "input(", "arm.camera_pose()", "serve(")
+NEEDS_MORE = re.compile(r"--camera|--grbl|--scheduler|serve|demo|captured|calibrate")
+
+
+def commands(page):
+    blocks = "".join(re.findall(r"^```sh\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+    lines = re.findall(r"^nextview (.*)", blocks, re.M)
+    return [shlex.split(line, comments=True) for line in lines if not NEEDS_MORE.search(line)]
 
 
 def examples(page):
@@ -40,8 +52,20 @@ def files(tmp_path_factory):
     empty.save(folder / "empty-rig.jpg")
     empty.paste(Image.fromarray(frame(random_part(1), size=800)), (1500, 1000))
     empty.save(folder / "frame.jpg")
+    shutil.copytree(folder / "test-photos", folder / "test")
+    for name, azimuth in {"first": 40, "second": 160, "a": 40, "b": 10}.items():
+        Image.fromarray(frame(random_part(2), azimuth)).save(folder / f"{name}.jpg", quality=95)
+    Image.fromarray(found_mask(frame(random_part(2), 40))).save(folder / "a-mask.png")
+    video = cv2.VideoWriter(
+        str(folder / "clamp.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 30, (160, 160)
+    )
+    for azimuth in range(0, 420, 4):
+        video.write(frame(random_part(4), azimuth))
+    video.release()
     (folder / "scans").mkdir()
-    for size, name in enumerate(("bracket.stl", "housing.obj", "scans/block.ply"), start=2):
+    for size, name in enumerate(
+        ("bracket.stl", "housing.obj", "scans/block.ply", "spacer.stl"), start=2
+    ):
         trimesh.creation.box((10, 10, 10 * size)).export(folder / name)
     return folder
 
@@ -60,6 +84,15 @@ def test_examples_run(page, files, tmp_path, monkeypatch, capsys):
         printed = capsys.readouterr().out.splitlines()
         if promised := re.search(r"^print\(.*\)\n# (.*)", block, re.M):
             assert printed[-1] == promised[1]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda p: p.name)
+def test_commands_run(page, files, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
+    for arguments in commands(page):
+        outcome = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        # One photo may leave it undecided.
+        assert outcome.exit_code in ((0, 3) if "identify" in arguments else (0,)), outcome.output
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,6 +6,7 @@ import pytest
 from nextview.appearance import interpolation
 from nextview.appearance.interpolation import held_out_stencil, lattice_stencil
 from nextview.appearance.manifold import FLAT, Manifold
+from nextview.appearance.matching import expected_leads
 from nextview.geometry.angles import view_distance
 from nextview.geometry.lattice import Lattice
 
@@ -95,3 +96,17 @@ def test_scores_equal_explicit_distances(layout):
     found = manifold.score(near) - manifold.score(far)
     np.testing.assert_allclose(found, explicit(near) - explicit(far), atol=2e-3)
     assert manifold.score(near).argmax() == node
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_expected_leads_match_their_formula(seed):
+    rng = np.random.default_rng(seed)
+    means = rng.normal(size=(2, 4, 3, 5)).astype(np.float32)
+    variance = rng.uniform(0.5, 2, (2, 4, 3)).astype(np.float32)
+    means[:, 0, 2], variance[:, 0, 2] = 0, np.inf  # A bare mesh has no color.
+    weights = np.array([0.2, 0.5, 0.3], np.float32)
+    apart = np.square(means[:, :, None] - means[:, None]).sum(axis=-1)
+    shared = (variance[:, :, None] + variance[:, None]) / 2
+    each = np.log1p(apart / shared)
+    expected = np.average(each, axis=-1, weights=weights * np.isfinite(shared))
+    assert expected_leads(means, variance, weights) == pytest.approx(expected, abs=1e-5)

@@ -17,6 +17,7 @@ from nextview.errors import ImageError, OptionError
 from nextview.geometry.view import View
 from nextview.imaging.cutout import cut_out
 from nextview.imaging.matte import as_seen
+from nextview.imaging.normalize import without_holes
 from nextview.imaging.read import read_image
 
 RED, WHITE = (200, 40, 30), (240, 240, 240)
@@ -163,9 +164,10 @@ def test_the_outline_is_soft_and_free_of_the_backdrop():
     assert np.abs(seen - frame[top:bottom, left:right])[2:-2, 2:-2].max() < 6
 
 
-def test_a_mask_hides_what_it_leaves_out(part, rng):
-    cutout = cut_out(photographed(scene(part, RED, WHITE), rng), mask=part)
-    assert not cutout.rgba[cutout.rgba[..., 3] == 0].any()
+def test_a_mask_hides_the_surroundings_but_not_the_holes(part):
+    rgba = cut_out(scene(part, RED, WHITE), mask=part).rgba
+    assert not rgba[:50, 40:].any()
+    assert (rgba[15:30, 12:28] == (*WHITE, 0)).all()
 
 
 @pytest.mark.parametrize(
@@ -185,7 +187,7 @@ def test_masks_as_people_save_them(saved, part, rng):
     cutout = cut_out(frame, mask=saved(part))
     assert cutout.box == (60, 40, 140, 120)
     assert (found_mask(frame, mask=saved(part)) == part).all()
-    assert (cutout.rgba[..., :3] == (frame * part[..., None])[40:120, 60:140]).all()
+    assert (cutout.rgba[cutout.rgba[..., 3] > 0, :3] == frame[part]).all()
 
 
 def test_alpha_counts_only_where_it_outlines_something(part):
@@ -271,3 +273,14 @@ def test_coil_masks_are_steady(data, rng):
         assert np.median(scores) > 0.95, name
         # The worst is a dark pepper that fills the frame and fades into the backdrop.
         assert min(scores) > 0.5 and sorted(scores)[1] > 0.65, name
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_holes_are_what_the_object_surrounds_on_four_sides(seed):
+    rgba = np.random.default_rng(seed).integers(170, size=(9, 12, 4), dtype=np.uint8)
+    solid, expected = rgba[..., 3] > 127, rgba[..., 3].copy()
+    for y, x in np.ndindex(solid.shape):
+        sides = solid[:y, x], solid[y + 1 :, x], solid[y, :x], solid[y, x + 1 :]
+        if all(side.any() for side in sides):
+            expected[y, x] = 255
+    assert np.array_equal(without_holes(rgba), expected)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nextview.errors import ImageError, OptionError
 from nextview.imaging.backdrop import Backdrop, fit_backdrop, match_empty_rig, padding
-from nextview.imaging.normalize import resampled, shrunk
+from nextview.imaging.normalize import resampled, shrunk, without_holes
 from nextview.imaging.read import Picture, decode, fitted_size, name_of, resized
 from nextview.imaging.segment import separate
 from nextview.imaging.types import CUTOUT_SIDE, Cutout, ImageLike
@@ -71,8 +71,9 @@ def _cut_by_outline(
     rgb, _ = _window(picture.rgb, box, picture.full_size)
     size = fitted_size(_size_of(rgb), 4 * CUTOUT_SIDE)
     rgba = cv2.cvtColor(resized(rgb, size), cv2.COLOR_RGB2RGBA)
-    rgba[..., 3] = alpha = resized(outline, size)
-    return cv2.copyTo(rgba, alpha), box
+    rgba[..., 3] = resized(outline, size)
+    # What surrounds the object stays hidden. A hole may be the mask's mistake, and keeps its color.
+    return cv2.copyTo(rgba, without_holes(np.asarray(rgba, np.uint8))), box
 
 
 def _cut_from_backdrop(

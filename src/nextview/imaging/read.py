@@ -25,7 +25,7 @@ IMAGE_SUFFIXES = _HEIF_SUFFIXES | {
 """In lower case."""
 
 # Named so that no file reaches Pillow's rarer decoders, one of which starts Ghostscript.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _UPRIGHT_BY = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -130,7 +130,7 @@ def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 def _from_file(file: io.BufferedIOBase, enough: int | None, name: str) -> Picture:
     header = file.read(12)
     file.seek(0)
-    formats: tuple[str, ...] = _FORMATS
+    formats: tuple[str, ...] = FORMATS
     if header[4:8] == b"ftyp" and header[8:] in _HEIF_BRANDS:
         _enable_heif(name)
         formats = ("HEIF", "AVIF")

@@ -33,7 +33,7 @@ class Cutout:
     """(height, width, 4), tight around the object, at most `CUTOUT_SIDE` long and never enlarged.
 
     Alpha is the mask, soft at the outline. Colors are not premultiplied. Where alpha is 0 they are
-    what the camera saw, or black if the user gave the mask.
+    what the camera saw, except that a user's own mask blackens all around the object.
     """
     box: tuple[float, float, float, float]
     """Left, top, right and bottom of `rgba` in the full frame's pixels."""

@@ -16,6 +16,7 @@ from PIL import Image
 
 from nextview.geometry.angles import turn
 from nextview.geometry.view import View
+from nextview.imaging.read import FORMATS
 from nextview.model import Model
 from nextview.recognizer import Recognizer
 from nextview.result import FrameQuality, Result
@@ -148,6 +149,6 @@ class Recognitions:
 def check_pixels(data: bytes, most: int) -> None:
     """Refuse a small file that unpacks into a huge picture. The reader reports other faults."""
     with suppress(OSError, ValueError, SyntaxError, RuntimeError, Image.DecompressionBombError):
-        header = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP"))
+        header = Image.open(io.BytesIO(data), formats=FORMATS)
         if math.prod(header.size) > most:
             raise Refusal(413, f"The image has over {most / 1e6:g} megapixels. Send a smaller one.")

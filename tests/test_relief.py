@@ -1,0 +1,40 @@
+import cv2
+import numpy as np
+import pytest
+
+from nextview.appearance.relief import lead
+
+
+def wall(contrast=0.0, shift=0):
+    """A gray wall, with a boss that is lit from above."""
+    gray = np.full((96, 96), 120, np.float32)
+    cv2.ellipse(gray, (48 + shift, 48), (5, 5), 0, 180, 360, 120 + 50 * contrast, -1)
+    cv2.ellipse(gray, (48 + shift, 48), (5, 5), 0, 0, 180, 120 - 30 * contrast, 2)
+    return gray
+
+
+def rgba(gray, noise=0):
+    noisy = gray + np.random.default_rng(0).normal(0, noise, gray.shape)
+    return cv2.cvtColor(noisy.round().astype(np.uint8), cv2.COLOR_GRAY2RGBA)
+
+
+BOSS, PLAIN = rgba(wall(1)), rgba(wall())
+
+
+@pytest.mark.parametrize("shift", [0, -3])
+@pytest.mark.parametrize("contrast", [0.25, 1, 2])
+def test_relief_is_found_at_any_contrast(contrast, shift):
+    frame = rgba(wall(contrast, shift), noise=2)
+    assert lead(frame, BOSS, PLAIN) == -lead(frame, PLAIN, BOSS) > 3
+
+
+def test_a_plain_wall_in_uneven_light_speaks_against_it():
+    assert lead(rgba(wall() + np.linspace(-40, 40, 96), noise=2), BOSS, PLAIN) < -3
+
+
+def test_relief_that_is_dark_where_the_render_is_light_is_not_absent():
+    assert lead(rgba(wall(-1), noise=2), BOSS, PLAIN) >= 0
+
+
+def test_equal_renders_say_nothing():
+    assert lead(rgba(wall(1), noise=2), PLAIN, PLAIN) == 0
