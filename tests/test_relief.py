@@ -38,3 +38,12 @@ def test_relief_that_is_dark_where_the_render_is_light_is_not_absent():
 
 def test_equal_renders_say_nothing():
     assert lead(rgba(wall(1), noise=2), PLAIN, PLAIN) == 0
+
+
+def test_a_lug_on_the_outline_shows_before_a_backdrop_of_its_own_gray():
+    plain = rgba(wall())
+    plain[:, 60:] = 0
+    lugged = plain.copy()
+    lugged[44:52, 60:66] = plain[0, 0]
+    frame = np.dstack([rgba(wall(), noise=2)[..., :3], lugged[..., 3]])
+    assert lead(frame, lugged, plain) >= 0

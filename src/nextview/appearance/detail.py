@@ -1,7 +1,8 @@
 """The closer look: what a frame and the enrolled photos near its pose do not have in common.
 
 No global feature sees a small mark. Here each photo is warped onto the frame, and what a shift of
-one pixel cannot explain is left over. `charges` decides what that counts for.
+one pixel cannot explain is left over. `charges` decides what that counts for, and `relief` adds
+what bare meshes need.
 """
 
 from __future__ import annotations

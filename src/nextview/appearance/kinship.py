@@ -67,27 +67,27 @@ class Kinship:
         if apart > NO_KIN:
             return None
         agreement = _agreement(own, other)
-        overlay = _overlay(own, other, int(agreement.argmax()))
-        if own.lattice.rows > 1 and overlay.gap > _SAME_VIEW:
+        best = _aligned(own, other, int(agreement.argmax()))
+        if own.lattice.rows > 1 and best.gap > _SAME_VIEW:
             # On a hemisphere the variance mostly comes from elevation, and would excuse any two
             # round things. So photos count as interleaved only if that explains them better.
             nodes = own.lattice.turned(own.photo_nodes[:, None], own.lattice.azimuths)
             coincide = np.median(other.stencil.gap[nodes, 0], axis=0) <= _SAME_VIEW
             if coincide.any():
-                aligned = _overlay(own, other, int(np.where(coincide, agreement, -np.inf).argmax()))
-                overlay = aligned if aligned.distance < _BETTER * overlay.distance else overlay
-        limit = _KIN_MISFIT + _ALLOWANCE * (overlay.gap > _WIDE_GAP or apart < _TWINS)
-        if np.quantile(overlay.misfits, _KIN_QUANTILE) > limit:
+                aligned = _aligned(own, other, int(np.where(coincide, agreement, -np.inf).argmax()))
+                best = aligned if aligned.distance < _BETTER * best.distance else best
+        limit = _KIN_MISFIT + _ALLOWANCE * (best.gap > _WIDE_GAP or apart < _TWINS)
+        if np.quantile(best.misfits, _KIN_QUANTILE) > limit:
             return None
-        near, differs = held_out_stencil(own.views), overlay.misfits > _KIN_MISFIT
+        near, differs = held_out_stencil(own.views), best.misfits > _KIN_MISFIT
         lasts = np.where(near.gap < _NEXT_DOOR, differs[near.photos], True).all(axis=1)
         # With no photo next door to ask, only a difference over the whole turn vouches for one.
         alone = np.interp(apart, (_TWINS, _NO_TWINS), (_MOST_TWIN_LEAD, _MOST_LEAD))
         most = np.where(near.gap[:, 0] < _NEXT_DOOR, _MOST_LEAD, alone)
-        return Bond(overlay.turn, overlay.gap <= _SAME_VIEW, most * lasts)
+        return Bond(best.turn, best.gap <= _SAME_VIEW, most * lasts)
 
 
-class _Overlay(NamedTuple):
+class _Alignment(NamedTuple):
     """One face's photos against another's manifold, at one turn."""
 
     turn: float
@@ -105,7 +105,7 @@ def _agreement(own: Manifold, other: Manifold) -> NDArray[np.float32]:
     return np.take_along_axis(scores, turned, axis=1).sum(axis=0)
 
 
-def _overlay(own: Manifold, other: Manifold, column: int) -> _Overlay:
+def _aligned(own: Manifold, other: Manifold, column: int) -> _Alignment:
     turn = column * own.lattice.step
     nodes = own.lattice.nearest(seen_azimuth(turn, own.views[:, 0]), np.nan_to_num(own.views[:, 1]))
     apart = np.square(own.points - other.means(nodes)).sum(axis=-1)
@@ -113,4 +113,4 @@ def _overlay(own: Manifold, other: Manifold, column: int) -> _Overlay:
     expected = np.maximum(other.variance[nodes] - (1 - _SAME_RIG_SHARE) * other.noise, 1e-4)
     misfits = np.log((apart / expected) @ own.channel_weights + 1e-3)
     gap = float(np.median(other.stencil.gap[nodes, 0]))
-    return _Overlay(turn, gap, float(np.median(apart @ own.channel_weights)), misfits)
+    return _Alignment(turn, gap, float(np.median(apart @ own.channel_weights)), misfits)

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 _VISIBLE = 6
 """Gray levels by which two renders must differ."""
@@ -34,8 +33,9 @@ class _Trace(NamedTuple):
     """The log of the factor by which the pattern lowers the unexplained variance."""
 
 
-def lead(frame: NDArray[np.uint8], one: NDArray[np.uint8], other: NDArray[np.uint8]) -> float:
+def lead(frame: np.ndarray, one: np.ndarray, other: np.ndarray) -> float:
     """The nats for `one` over `other`: RGBA renders from one view, laid over `frame`."""
+    frame = cv2.cvtColor(frame, cv2.COLOR_RGBA2mRGBA)  # On black, as the renders are.
     frame, one, other = (cv2.cvtColor(each, cv2.COLOR_RGBA2GRAY) for each in (frame, one, other))
     differs = cv2.compare(cv2.max(_beyond(one, other), _beyond(other, one)), _VISIBLE, cv2.CMP_GT)
     if not 0 < cv2.countNonZero(differs) < _MOST_AREA * differs.size:

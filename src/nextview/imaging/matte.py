@@ -25,8 +25,8 @@ def matte(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 def as_seen(rgba: np.ndarray) -> np.ndarray:
     """What the camera saw: the edge pixels blended with their backdrop again. Alpha stays."""
-    seen = rgba.copy()
-    _mix(rgba, np.flatnonzero(cv2.extractChannel(rgba, 3) - np.uint8(1) < 254), seen)
+    seen, alpha = rgba.copy(), cv2.extractChannel(rgba, 3)
+    _mix(rgba, np.flatnonzero((alpha > 0) & (alpha < 255)), seen)
     return seen
 
 
