@@ -46,6 +46,8 @@ class Bond(NamedTuple):
     """Whether both were photographed from the same sides, which makes their scores comparable."""
     most_leads: NDArray[np.float64]
     """(photos,): the largest lead in score that a frame near each photo can give over the kin."""
+    rough_turn: bool
+    """Whether they are twins whose photos are too far apart for `turn` to be relied on."""
 
 
 class Kinship:
@@ -76,15 +78,19 @@ class Kinship:
             if coincide.any():
                 aligned = _aligned(own, other, int(np.where(coincide, agreement, -np.inf).argmax()))
                 best = aligned if aligned.distance < _BETTER * best.distance else best
-        limit = _KIN_MISFIT + _ALLOWANCE * (best.gap > _WIDE_GAP or apart < _TWINS)
+        wide = best.gap > _WIDE_GAP
+        limit = _KIN_MISFIT + _ALLOWANCE * (wide or apart < _TWINS)
         if np.quantile(best.misfits, _KIN_QUANTILE) > limit:
             return None
         near, differs = held_out_stencil(own.views), best.misfits > _KIN_MISFIT
         lasts = np.where(near.gap < _NEXT_DOOR, differs[near.photos], True).all(axis=1)
         # With no photo next door to ask, only a difference over the whole turn vouches for one.
+        if wide:
+            # Photos far apart have other means even on one object, but hardly in color.
+            apart = min(apart, 2 * cv2.norm(own.center[-1], other.center[-1], cv2.NORM_L2SQR))
         alone = np.interp(apart, (_TWINS, _NO_TWINS), (_MOST_TWIN_LEAD, _MOST_LEAD))
         most = np.where(near.gap[:, 0] < _NEXT_DOOR, _MOST_LEAD, alone)
-        return Bond(best.turn, best.gap <= _SAME_VIEW, most * lasts)
+        return Bond(best.turn, best.gap <= _SAME_VIEW, most * lasts, wide and apart < 2 * _TWINS)
 
 
 class _Alignment(NamedTuple):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.appearance.kinship import USUAL_MISFIT
+from nextview.appearance.kinship import USUAL_MISFIT, Bond
 from nextview.appearance.matching import rival_level, trust
 from nextview.appearance.strangers import overall
 from nextview.geometry.angles import seen_azimuth, turn
@@ -29,7 +29,7 @@ class Match:
         self._scores: dict[int, NDArray[np.float32]] = {}
         self._lifted: dict[int, NDArray[np.float32]] = {}
         self._lifts: dict[int, float] = {}
-        self._kin: dict[int, tuple[float, float]] = {}
+        self._kin: dict[int, tuple[Bond, float]] = {}
         self._incomparable: set[int] = set()
         self.faces = gallery.shortlist(point) if faces is None else faces
         scores = np.array([self.scores(face) for face in self.faces])
@@ -62,16 +62,19 @@ class Match:
         if face not in self._kin:
             return scores + np.float32(self._lifts[face])
         # Kin borrow the leader's scores, lest the accidents of their photos add up to a verdict.
-        lattice, (kin_turn, behind) = self._gallery.lattice, self._kin[face]
-        borrowed = lattice.rolled(self.scores(self.face).reshape(lattice.shape), -kin_turn).ravel()
-        return np.maximum(borrowed, scores - np.float32(_OWN_HANDICAP)) - np.float32(behind)
+        lattice, (bond, behind) = self._gallery.lattice, self._kin[face]
+        borrowed = lattice.rolled(self.scores(self.face).reshape(lattice.shape), -bond.turn).ravel()
+        own = scores + np.float32(self.best - scores.max() if bond.rough_turn else -_OWN_HANDICAP)
+        return np.maximum(borrowed, own) - np.float32(behind)
 
     def shift_to_pose(self, face: int, node: int) -> float:
         """The turn from a node to the frame's pose, as all the leader's kin agree on it."""
         if face != self.face and face not in self._kin:
             return 0.0
         azimuths = self._gallery.lattice.nodes[0]
-        pose = seen_azimuth(azimuths[self.node], self._kin.get(face, (0.0,))[0])
+        pose = seen_azimuth(
+            azimuths[self.node], self._kin[face][0].turn if face in self._kin else 0
+        )
         shift = float(turn(azimuths[node], pose))
         return shift if abs(shift) < _SAME_PEAK else 0.0
 
@@ -97,7 +100,7 @@ class Match:
                     counted = min(counted, self._refutation(rival, bond.turn))
                 if not (bond.same_views and bond.most_leads[photo]):
                     self._incomparable.add(rival)
-                self._kin[rival] = bond.turn, counted
+                self._kin[rival] = bond, counted
             self._lifts[rival] = gap - counted
         return leads
 
