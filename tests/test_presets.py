@@ -61,7 +61,19 @@ def test_scale_and_brightness_are_normalized_but_shape_is_kept():
     other = cv2.resize(rgba, (180, 60), interpolation=cv2.INTER_NEAREST)
     other[..., :3] //= 2
     assert gray_vector(rgba) @ gray_vector(other) > 0.999
-    assert gray_vector(rgba).reshape(100, 100).any(axis=1).sum() == 33
+    column = gray_vector(rgba).reshape(100, 100)[:, 75]
+    assert column.sum() / column.max() == pytest.approx(100 / 3, abs=0.2)
+
+
+@pytest.mark.parametrize("width", [30, 90, 240])
+def test_a_faint_fringe_changes_neither_scale_nor_place(width):
+    rgba = np.full((width // 2, width, 4), 255, np.uint8)
+    fringed = np.pad(rgba, ((2, 0), (1, 3), (0, 0)), constant_values=8)
+    assert np.linalg.norm(gray_vector(rgba) - gray_vector(fringed)) < 0.01
+
+
+def test_a_transparent_crop_gives_a_black_square():
+    assert not gray_vector(np.zeros((5, 7, 4), np.uint8)).any()
 
 
 def test_simulated_errors_are_shifts_of_three_percent(model):

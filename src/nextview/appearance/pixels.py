@@ -23,14 +23,25 @@ _MOST_FITTED = 2000
 def gray_vector(rgba: NDArray[np.uint8]) -> NDArray[np.float32]:
     """The object on black, scaled alike on both axes to fill the square, with unit energy."""
     gray = cv2.cvtColor(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2GRAY)
-    width, height = (max(1, round(SIDE * n / max(gray.shape))) for n in gray.shape[::-1])
-    way = cv2.INTER_AREA if max(gray.shape) > SIDE else cv2.INTER_LINEAR
-    left, top = (SIDE - width) // 2, (SIDE - height) // 2
-    square = np.zeros((SIDE, SIDE), np.float32)
-    square[top : top + height, left : left + width] = cv2.resize(
-        gray, (width, height), interpolation=way
-    )
+    edges = np.array([_edges(rgba[..., 3].max(axis=axis, initial=1)) for axis in (0, 1)])
+    zoom = SIDE / np.ptp(edges, axis=1).max()
+    margin = int(2 / zoom) + 1  # Room for the blur to spread into.
+    gray = np.pad(gray, margin).astype(np.float32)
+    if zoom < 1:
+        gray = cv2.GaussianBlur(gray, (0, 0), 0.4 / zoom)
+    placing = np.c_[zoom * np.eye(2), (SIDE - 1) / 2 - zoom * (edges.mean(axis=1) + margin)]
+    square = cv2.warpAffine(gray, placing, (SIDE, SIDE))
     return square.ravel() / np.float32(np.linalg.norm(square) or 1)
+
+
+def _edges(cover: NDArray[np.uint8]) -> tuple[float, float]:
+    """Where `cover` first and last crosses half its peak, which blur does not move."""
+    excess = np.pad(cover, 1) - cover.max() / 2
+    inside = np.flatnonzero(excess >= 0)
+    first, last = inside[0], inside[-1]
+    before = excess[first] / (excess[first] - excess[first - 1])
+    after = excess[last] / (excess[last] - excess[last + 1])
+    return first - 1 - before, last - 1 + after
 
 
 def enrolled_vector(face: Face, photo: int) -> NDArray[np.float32]:
