@@ -82,6 +82,7 @@ def test_simulated_errors_are_shifts_of_three_percent(model):
     ring = space.project(np.array([cv2.warpAffine(image, m, (100, 100)).ravel() for m in moves]))
     found = space.project_shifted(image.reshape(1, -1))[0]
     assert np.linalg.norm(found[:, None] - ring, axis=2).min(axis=1).max() < 0.002
+    assert found.mean(axis=0) == pytest.approx(ring.mean(axis=0), abs=2e-4)
 
 
 @pytest.mark.parametrize("covariance", ["isotropic", "full"])

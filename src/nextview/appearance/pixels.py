@@ -79,14 +79,15 @@ class PixelSpace:
         return (vectors - self.mean) @ self.basis.T
 
     def project_shifted(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(photos, SHIFTS, dimensions): each moved by 3% in random directions (section 8.1)."""
+        """(photos, SHIFTS, dimensions): each moved by 3% in every direction (section 8.1)."""
         points = (vectors @ self._shifted_bases.T).reshape(len(vectors), SHIFTS, -1)
         return points - self.basis @ self.mean
 
     @cached_property
     def _shifted_bases(self) -> NDArray[np.float32]:
-        # Moving the eigenvectors one way does what moving every photo the other way would.
-        bearings = np.random.default_rng(0).uniform(0, 2 * np.pi, SHIFTS)
+        # Moving the eigenvectors one way does what moving every photo the other way would. So all
+        # photos share the directions, and random ones would push every Gaussian the same way.
+        bearings = np.linspace(0, 2 * np.pi, SHIFTS, endpoint=False)
         moves = [np.c_[np.eye(2), _SHIFT * np.array([np.cos(b), np.sin(b)])] for b in bearings]
         images = self.basis.reshape(-1, SIDE, SIDE)
         moved = [cv2.warpAffine(image, move, (SIDE, SIDE)) for move in moves for image in images]
