@@ -54,7 +54,7 @@ def cars(page: Page) -> None:
     """Table 1, and figures 7b and 8."""
     studio = Studio(standins.cars(), field=96)
     models = {kind: _enroll(studio.photos(5, [20]), 3, kind) for kind in _COVARIANCES}
-    model, episodes = models["isotropic"], _near_learned_poses(studio, 16, 5, (-1, 1), [20])
+    model, episodes = models["full"], _near_learned_poses(studio, 16, 5, (-1, 1), [20])
     frames = _table_1(page, model, _telling_run(model, studio))
     found = {kind: _both_ways(each, episodes) for kind, each in models.items()}
     _steps_table(page, "figure-8b", found, studio.labels[-2:])

@@ -122,6 +122,8 @@ def manikins(page: Page) -> None:
         samples.set(title="Table 1: right, %", ylim=(0, 100))
         noise.set(title="Figure 3: right, %, by motion noise", ylim=(0, 100))
         pose.set(title="Figure 4: azimuth error when right, degrees")
+        pose.set_yticks([1, 2, 5, 10, 20, 50, 100])
+        pose.minorticks_off()
         pose.yaxis.set_major_formatter("{x:g}")
         for axes in (samples, noise, pose):
             axes.set(xlabel="views", xticks=views)

@@ -24,7 +24,8 @@ from nextview.rigs.virtual import VirtualRig
 class Studio:
     def __init__(self, meshes: dict[str, Mesh], field: float = 112, size: int = 112) -> None:
         self.meshes, self.labels = meshes, list(meshes)
-        self._camera = {"field": field, "size": size}
+        # A rig's noise depends on its earlier shots, and so on what was cached. `disturb` adds it.
+        self._camera = {"field": field, "size": size, "noise": 0}
         self._rigs = {label: VirtualRig(mesh, **self._camera) for label, mesh in meshes.items()}
         self.shot = cache(self._render)
 
