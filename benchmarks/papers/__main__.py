@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import scipy.linalg  # noqa: F401  Its BLAS must be loaded for the thread limit to reach it.
 from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import borotschnig, deinzer, pose
