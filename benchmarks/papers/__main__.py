@@ -7,12 +7,10 @@ import sys
 import time
 from pathlib import Path
 
-import scipy.linalg  # noqa: F401  Its BLAS must be loaded for the thread limit to reach it.
-from threadpoolctl import threadpool_limits
-
 from benchmarks.papers import borotschnig, deinzer, pose
 from benchmarks.papers.page import Page
 from benchmarks.scenes import MissingDataError
+from benchmarks.speed.timing import one_thread
 
 EXPERIMENTS = {**borotschnig.EXPERIMENTS, **deinzer.EXPERIMENTS, **pose.EXPERIMENTS}
 
@@ -28,7 +26,7 @@ def main() -> None:
     for name in args.names or EXPERIMENTS:
         start = time.process_time()
         try:
-            with threadpool_limits(1):
+            with one_thread():
                 EXPERIMENTS[name](Page(args.docs))
         except MissingDataError as error:
             print(f"{name}: not run. {error}", file=sys.stderr)
