@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from nextview.appearance.face import Face
 from nextview.appearance.lamps import TYPICAL_LAMPS, lit
 from nextview.errors import OptionError
+from nextview.imaging.normalize import Extent, normalize
 
 SIDE = 100
 SHIFTS = 40
@@ -22,15 +23,10 @@ _MOST_FITTED = 2000
 
 def gray_vector(rgba: NDArray[np.uint8]) -> NDArray[np.float32]:
     """The object on black, scaled alike on both axes to fill the square, with unit energy."""
-    gray = cv2.cvtColor(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2GRAY)
     edges = np.array([_edges(rgba[..., 3].max(axis=axis, initial=1)) for axis in (0, 1)])
-    zoom = SIDE / np.ptp(edges, axis=1).max()
-    margin = int(2 / zoom) + 1  # Room for the blur to spread into.
-    gray = np.pad(gray, margin).astype(np.float32)
-    if zoom < 1:
-        gray = cv2.GaussianBlur(gray, (0, 0), 0.4 / zoom)
-    placing = np.c_[zoom * np.eye(2), (SIDE - 1) / 2 - zoom * (edges.mean(axis=1) + margin)]
-    square = cv2.warpAffine(gray, placing, (SIDE, SIDE))
+    x, y = edges.mean(axis=1)
+    patch = normalize(rgba, Extent.of_square(x, y, np.ptp(edges, axis=1).max()), SIDE)
+    square = cv2.cvtColor(patch, cv2.COLOR_RGBA2GRAY).astype(np.float32)
     return square.ravel() / np.float32(np.linalg.norm(square) or 1)
 
 

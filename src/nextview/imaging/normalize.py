@@ -34,8 +34,13 @@ class Extent(NamedTuple):
     def of_box(cls, rgba: NDArray[np.uint8]) -> Extent:
         """The extent under which a patch shows the whole cut-out, unstretched."""
         height, width = rgba.shape[:2]
-        spread = max(height, width) / (2 * _REACH)
-        return cls((width - 1) / 2, (height - 1) / 2, spread, spread)
+        return cls.of_square((width - 1) / 2, (height - 1) / 2, max(height, width))
+
+    @classmethod
+    def of_square(cls, x: float, y: float, side: float) -> Extent:
+        """The extent under which a patch shows just this square around (x, y)."""
+        spread = side / (2 * _REACH)
+        return cls(x, y, spread, spread)
 
     @property
     def radius(self) -> float:
