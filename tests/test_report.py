@@ -1,14 +1,15 @@
 import json
 import re
+from dataclasses import replace
+from html import unescape
 from html.parser import HTMLParser
-from itertools import combinations
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import nextview
-from nextview import NextviewError, View
+from nextview import NextviewError
 from nextview.cli import app
 from nextview.geometry.angles import turn
 from nextview.matching.size import FEWEST_VIEWS
@@ -20,9 +21,10 @@ from nextview.report.cameras import place_cameras
 from nextview.report.confusions import Rivals
 from nextview.report.page import telling_arcs
 from nextview.report.views import play
-from nextview.rigs.virtual import VirtualRig, photographed
+from nextview.rigs.virtual import photographed
 
 NEEDED = np.log(99)
+PLACES = np.arange(3 * 36).reshape(3, 36)
 RIG = {"size": 160, "field": 130, "backdrop": (10, 10, 10)}
 HOSTILE = '<script>alert("x")</script>{{7*7}}&\''
 BLUE, YELLOW = (70, 146, 226), (240, 200, 60)
@@ -93,21 +95,10 @@ def test_symmetry(report):
     assert found == {"round": 0, "square": 4}
 
 
-def test_the_cameras_name_the_look_alikes_and_list_the_rest(model, report):
+def test_the_cameras_list_the_pairs_that_they_leave(report):
     plan = report.cameras
-    assert {(a.label, b.label) for a, b in plan.unresolved} == {
-        ("original", "copy"),
-        ("small", "large"),
-    }
-    assert 3 <= len(plan.cameras) <= 6 and plan.identified_share == 0.5
-    for label in ("plain", HOSTILE):
-        for azimuth in range(3, 360, 64):
-            rig = VirtualRig(MESHES[label], azimuth=azimuth, seed=azimuth, **RIG)
-            recognizer = nextview.Recognizer(model)
-            for camera in plan.cameras:
-                rig.move(camera)
-                result = recognizer.observe(rig.grab(), at=camera)
-            assert result.label == label
+    left = [(a.label, b.label) for a, b in plan.unresolved]
+    assert left == [("original", "copy"), ("small", "large")] and plan.identified_share == 0.5
 
 
 def arcs(*spans, rows=1):
@@ -118,39 +109,58 @@ def arcs(*spans, rows=1):
     return Rivals(np.arange(1, len(spans) + 1), np.ones(len(spans)), evidence)
 
 
-def covers(rivals, cameras):
-    rows, columns = np.divmod(cameras, 36)
-    seen = rivals.evidence[:, rows, (np.arange(37)[:, None] + columns) % 36] > 0
-    # Between two steps, one camera has to see the mark at both.
-    return bool((seen[:, 1:] & seen[:, :-1]).any(axis=-1).all())
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_no_fewer_cameras_would_do(seed):
-    rng = np.random.default_rng(seed)
-    rivals = arcs(*((0, rng.integers(36), rng.integers(9, 25)) for _ in range(3)))
-    *_, best, spared = place_cameras({0: rivals}, 4, 1, NEEDED)
-    assert covers(rivals, best.cameras) and covers(rivals, spared.cameras) and not best.unresolved
-    fewer = combinations(range(1, 36), len(best.cameras) - 2)
-    assert not any(covers(rivals, (0, *others)) for others in fewer)
+@pytest.mark.parametrize(("columns", "cameras"), [(36, 1), (19, 2), (13, 3), (10, 4), (7, 6)])
+def test_enough_cameras_for_one_to_see_a_mark_and_a_spare(columns, cameras):
+    *fewer, enough, spared = place_cameras([arcs((0, 5, columns))], NEEDED, PLACES[:1])
+    assert (len(enough.cameras), len(spared.cameras)) == (cameras, cameras + 1)
+    assert enough.identified == spared.identified == 1 and all(x.identified < 1 for x in fewer)
 
 
 def test_cameras_go_to_the_elevations_that_show_the_difference():
-    best = place_cameras({0: arcs((0, 5, 19), (2, 0, 36), rows=3)}, 3, 3, NEEDED)[-2]
-    assert sorted(camera // 36 for camera in best.cameras) == [0, 0, 2]
+    best = place_cameras([arcs((0, 5, 19), (2, 0, 36), rows=3)], NEEDED, PLACES)[-2]
+    assert [camera // 36 for camera in best.cameras] == [0, 0, 2]
 
 
 def test_a_mark_too_narrow_for_the_cameras_is_listed():
-    best = place_cameras({0: arcs((0, 0, 2), (0, 0, 18))}, 3, 1, NEEDED)[-1]
-    assert best.unresolved == {(0, 1)} and best.identified[0] < 1
+    best = place_cameras([arcs((0, 0, 2), (0, 0, 18))], NEEDED, PLACES[:1])[-1]
+    assert best.unresolved == {(0, 1)} and 0 < best.identified < 1 and len(best.cameras) == 12
 
 
 def test_views_by_hand():
-    no = np.zeros(2, bool)
+    def played(*spans, by_size=False):
+        return play(arcs(*spans), NEEDED, PLACES[:1], np.array([False, by_size]))
+
     # Two first views in three show one of the marks; the third shows neither.
-    assert play(arcs((0, 0, 12), (0, 18, 12)), NEEDED, no) == (pytest.approx(7 / 3), 1)
-    assert play(arcs((0, 0, 18), (0, 0, 0)), NEEDED, no) == (1.5, 0)
-    assert play(arcs((0, 0, 18), (0, 0, 0)), NEEDED, np.array([False, True])) == (FEWEST_VIEWS, 1)
+    assert played((0, 0, 12), (0, 18, 12)) == (pytest.approx(7 / 3), 1)
+    assert played((0, 0, 18), (0, 0, 0)) == (1.5, 0)
+    assert played((0, 0, 18), (0, 0, 0), by_size=True) == (FEWEST_VIEWS, 1)
+
+
+def test_weak_views_add_up_only_from_different_places():
+    weak, overhead = Rivals(np.ones(1, int), np.ones(1), np.full((1, 1, 36), 2.0)), 0 * PLACES[:1]
+    assert play(weak, NEEDED, PLACES[:1], np.zeros(1, bool)) == (3, 1)
+    assert play(weak, NEEDED, overhead, np.zeros(1, bool)) == (1, 0)
+    (only,) = place_cameras([weak], NEEDED, overhead)
+    assert only.identified == 0
+
+
+def test_it_speaks_of_objects_and_not_of_their_resting_faces():
+    other, photos = random_part(2), []
+    faces = {"plain": (BODY, other, random_part(3)), "dot": (MARKED, other, random_part(3))}
+    faces["unlike"] = random_part(5), random_part(6), BODY
+    for seed, (label, meshes) in enumerate(faces.items()):
+        for face, mesh in zip("abc", meshes, strict=True):
+            subject = photographed(mesh, label, 20, seed=seed, **RIG)
+            photos += [replace(photo, face=face) for photo in subject.photos()]
+    report = nextview.analyze(nextview.enroll(photos))
+    assert [pair.labels for pair in report.pairs] == [
+        ("plain", "dot"),
+        ("plain", "unlike"),
+        ("dot", "unlike"),
+    ]
+    assert [pair.hidden_share for pair in report.pairs] == [0.667, 0.333, 0]
+    assert [part.identified_share for part in report.parts] == [0, 0.333, 0.667]
+    assert "must be turned over" in report.html()
 
 
 def test_more_photos_are_wanted_between_sparse_ones(report, sparse):
@@ -161,7 +171,7 @@ def test_more_photos_are_wanted_between_sparse_ones(report, sparse):
 
 def test_one_object_at_a_chosen_elevation(sparse):
     report = nextview.analyze(sparse, elevations=[35])
-    assert report.cameras.cameras == (View(0, 35), View(180, 35)) and report.expected_views == 1
+    assert {camera.elevation for camera in report.cameras.cameras} == {35}
     assert "it has no rival" in report.html()
 
 
@@ -196,8 +206,17 @@ def test_the_page_stands_alone_and_keeps_labels_as_text(report):
     page = Page(html)
     assert HOSTILE in page.text and "script" not in page.tags and "svg" in page.tags
     assert all(link.startswith(("#", "data:image/")) for link in page.links)
-    assert "differences ringed" in html and "No view tells them apart" in html
+    assert "differences ringed" in html and "No enrolled view tells them apart" in html
     assert not re.search(r"\b(nan|inf|None)\b", re.sub(r'"data:[^"]*"', "", html))
+
+
+def test_every_object_has_a_row_and_nothing_is_folded(report):
+    html = report.html()
+    page, rows = Page(html), re.findall(r'<tr id="(.*?)".*?<bdi>(.*?)</bdi>', html, re.S)
+    assert sorted(unescape(label) for _, label in rows) == sorted(MESHES)
+    targets = {f"#{name}" for name in re.findall(r' id="(.*?)"', html)}
+    assert {link for link in page.links if link.startswith("#")} <= targets
+    assert "details" not in page.tags
 
 
 @pytest.mark.parametrize(

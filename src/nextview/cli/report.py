@@ -57,16 +57,17 @@ def report(
 
 def _summarize(findings: "Report") -> None:
     kinds, plan = Counter(pair.difference for pair in findings.pairs), findings.cameras
-    cameras = "  ".join(map(str, plan.cameras))
+    cameras = "  ".join(map(str, plan.cameras)) if plan.identified_share else "none would do"
     if plan.unresolved:
         cameras += f"  (leave {counted(len(plan.unresolved), 'pair')} in doubt)"
     rows = [
         ("confusable pairs", len(findings.pairs)),
         ("  that no view tells apart", kinds["none"]),
         ("  that differ only in size", kinds["size"]),
+        ("  that differ only faintly", kinds["faint"]),
         ("families of look-alikes", len(findings.families)),
-        ("symmetric", sum(each.symmetry != 1 for each in findings.objects)),
-        ("helped by more photos", len(findings.gaps)),
+        ("symmetric", len({each.side.label for each in findings.objects if each.symmetry != 1})),
+        ("helped by more photos", len({gap.side.label for gap in findings.gaps})),
         ("views an object", f"{findings.expected_views:.1f}"),
         ("fixed cameras at", cameras),
     ]

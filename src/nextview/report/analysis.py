@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from numbers import Real
@@ -16,25 +15,25 @@ from nextview.geometry.view import View
 from nextview.matching.gallery import Gallery
 from nextview.model import Model
 from nextview.report.cameras import place_cameras
-from nextview.report.confusions import Confusion, Rivals, find_confusions, rivals_by_face
+from nextview.report.confusions import Rivals, find_confusions, rivals_by_face
 from nextview.report.facts import (
     CameraPlan,
-    Difference,
     Family,
     Layout,
     ObjectFacts,
     Pair,
+    Part,
     Report,
     Side,
 )
 from nextview.report.gaps import gap_of
+from nextview.report.pairs import difference_of, pairs_of
 from nextview.report.survey import AZIMUTHS, Survey
-from nextview.report.views import decisive, play
+from nextview.report.views import play
 from nextview.workers import Work
 
 FAMILY_SHARE = 0.25
 """A pair that looks alike from this share of all views belongs to one family."""
-_TELLING_SIZE = 0.04
 _MOST_ELEVATIONS = 10
 
 
@@ -59,32 +58,33 @@ def analyze(
         work(appearance.symmetry, [(side.index,) for side in sides], "Finding symmetry")
     )
     confusions, unexamined = find_confusions(survey, work)
-    pairs = _pairs(survey, sides, confusions)
-    rivals = rivals_by_face(survey, confusions)
-
-    by_size = {_key(p.first.index, p.second.index) for p in pairs if p.difference == "size"}
-    objects = [
-        _object(survey, side, symmetry, rivals.get(side.index), by_size)
-        for side, symmetry in zip(sides, symmetries, strict=True)
-    ]
     priors = np.array([face.prior for face in gallery.faces])
     weights = priors / np.bincount(gallery.owners, priors)[gallery.owners]
-    views = np.bincount(gallery.owners, weights * [each.expected_views for each in objects])
+    pairs, rivals = pairs_of(survey, sides, weights, confusions), rivals_by_face(survey, confusions)
 
-    alike = {s.index for p in pairs if p.alike_share >= FAMILY_SHARE for s in (p.first, p.second)}
-    faint = {s.index for p in pairs if p.difference == "faint" for s in (p.first, p.second)}
-    gaps = filter(None, (gap_of(survey, s, s.index in alike, s.index in faint) for s in sides))
+    by_size = {frozenset(each[:2]) for each in confusions if difference_of(survey, each) == "size"}
+    objects = [
+        _object(survey, *each, by_size) for each in zip(sides, symmetries, rivals, strict=True)
+    ]
+    views = np.bincount(gallery.owners, weights * [each.expected_views for each in objects])
+    named = np.bincount(gallery.owners, weights * [each.identified_share for each in objects])
+
+    alike = {label for p in pairs if p.alike_share >= FAMILY_SHARE for label in p.labels}
+    unsettled = {label for p in pairs if p.difference in ("none", "faint") for label in p.labels}
+    gaps = filter(None, (gap_of(survey, s, s.label in alike, s.label in unsettled) for s in sides))
+    marks = any(survey.are_near_duplicates(*each[:2]) and not each.doubtful for each in confusions)
     return Report(
         risk=float(risk),
         needed_evidence=survey.needed,
         azimuths=tuple(AZIMUTHS.tolist()),
         elevations=tuple(survey.elevations),
         expected_views=round(float(views.mean()), 2),
+        parts=_parts(model.labels, pairs, views, named),
         objects=tuple(objects),
         families=_families(model.labels, pairs, views),
         pairs=pairs,
         gaps=tuple(sorted(gaps, key=lambda gap: (not gap.hides_detail, -gap.uncertainty))),
-        cameras=_camera_plan(survey, sides, rivals, weights),
+        cameras=_camera_plan(survey, sides, rivals, weights, marks),
         unexamined_pairs=unexamined,
         _render=partial(_page, survey),
     )
@@ -127,63 +127,37 @@ def _checked(elevations: Sequence[float] | None, gallery: Gallery) -> list[float
     return known
 
 
-def _key(first: int, second: int) -> tuple[int, int]:
-    return min(first, second), max(first, second)
-
-
-def _pairs(
-    survey: Survey, sides: Sequence[Side], confusions: Sequence[Confusion]
-) -> tuple[Pair, ...]:
-    """Each pair at the turn where it is hardest."""
-    hardest: dict[tuple[int, int], Confusion] = {}
-    for confusion in sorted(confusions, key=lambda c: np.minimum(c.evidence, survey.needed).sum()):
-        hardest.setdefault(confusion[:2], confusion)
-    pairs = [_pair(survey, sides, confusion) for confusion in hardest.values()]
-    order = "none", "size", "faint", "visible"
-    return tuple(sorted(pairs, key=lambda pair: order.index(pair.difference)))
-
-
-def _pair(survey: Survey, sides: Sequence[Side], confusion: Confusion) -> Pair:
-    first, second, turn, evidence = confusion
-    nodes = survey.paired_nodes(turn)
-    own, other = (
-        survey.gallery.placement(f, nodes[:, i])[:, 0] for i, f in enumerate(confusion[:2])
-    )
-    larger = float((other - own).mean())
-    difference: Difference = "visible" if evidence.max() >= survey.needed else "faint"
-    if not decisive(evidence, survey.needed):
-        difference = "size" if abs(larger) > _TELLING_SIZE else "none"
-    # The middle of a run of good views is the safest of them.
-    steady = evidence + sum(np.roll(evidence, by, axis=1) for by in (-2, -1, 1, 2)) / 4
-    row = np.minimum(evidence, survey.needed).sum(axis=1).argmax()
-    best = survey.view(row * len(AZIMUTHS) + steady[row].argmax())
-    return Pair(
-        sides[first],
-        sides[second],
-        difference,
-        turn,
-        None if math.isnan(larger) else round(math.exp(larger), 3),
-        round(float((evidence < survey.needed).mean()), 3),
-        None if difference in ("none", "size") else best,
-        tuple(map(tuple, evidence.round(2).tolist())),
-    )
-
-
 def _object(
-    survey: Survey, side: Side, symmetry: int, rivals: Rivals | None, by_size: set[tuple[int, int]]
+    survey: Survey, side: Side, symmetry: int, rivals: Rivals, by_size: set[frozenset[int]]
 ) -> ObjectFacts:
-    if rivals is None:
-        return ObjectFacts(side, symmetry, 1.0, 1.0, 0)
-    sized = np.array([_key(side.index, rival) in by_size for rival in rivals.faces.tolist()])
-    views, share = play(rivals, survey.needed, sized)
-    count = len(np.unique(survey.gallery.owners[rivals.faces]))
-    return ObjectFacts(side, symmetry, round(views, 2), round(share, 3), count)
+    sized = np.array([frozenset((side.index, rival)) in by_size for rival in rivals.faces.tolist()])
+    views, share = play(rivals, survey.needed, survey.places, sized)
+    others = len(np.unique(survey.gallery.owners[rivals.faces])) - 1
+    return ObjectFacts(side, symmetry, round(views, 2), round(share, 3), others)
+
+
+def _parts(
+    labels: Sequence[str],
+    pairs: Sequence[Pair],
+    views: NDArray[np.float64],
+    named: NDArray[np.float64],
+) -> tuple[Part, ...]:
+    alike: dict[str, list[str]] = {label: [] for label in labels}
+    for first, second in (pair.labels for pair in pairs):
+        alike[first].append(second)
+        alike[second].append(first)
+    rows = zip(labels, views.round(2).tolist(), named.round(3).tolist(), strict=True)
+    return tuple(Part(label, tuple(alike[label]), *figures) for label, *figures in rows)
 
 
 def _camera_plan(
-    survey: Survey, sides: Sequence[Side], rivals: dict[int, Rivals], weights: NDArray[np.float64]
+    survey: Survey,
+    sides: Sequence[Side],
+    rivals: Sequence[Rivals],
+    weights: NDArray[np.float64],
+    marks: bool,
 ) -> CameraPlan:
-    placements = place_cameras(rivals, len(sides), len(survey.elevations), survey.needed)
+    placements = place_cameras(rivals, survey.needed, survey.places, second_looks=marks)
     *fewer, best = (
         Layout(
             tuple(map(survey.view, each.cameras)),
@@ -191,8 +165,15 @@ def _camera_plan(
         )
         for each in placements
     )
-    unresolved = tuple((sides[a], sides[b]) for a, b in sorted(placements[-1].unresolved))
-    return CameraPlan(best.cameras, best.identified_share, tuple(fewer), unresolved)
+    couples = ((sides[a], sides[b]) for a, b in sorted(placements[-1].unresolved, reverse=True))
+    unresolved = {frozenset((a.label, b.label)): (a, b) for a, b in couples}
+    return CameraPlan(
+        best.cameras,
+        best.identified_share,
+        tuple(fewer),
+        tuple(reversed(unresolved.values())),
+        marks,
+    )
 
 
 def _families(
@@ -202,7 +183,7 @@ def _families(
     import networkx
 
     close = (pair for pair in pairs if pair.alike_share >= FAMILY_SHARE)
-    graph = networkx.Graph((pair.first.label, pair.second.label) for pair in close)
+    graph = networkx.Graph(pair.labels for pair in close)
     numbers = {label: number for number, label in enumerate(labels)}
     groups = (sorted(map(numbers.__getitem__, g)) for g in networkx.connected_components(graph))
     return tuple(

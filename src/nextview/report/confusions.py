@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ _SURE = 2.0
 """A margin that would give this many times the needed nats is enough, whatever is discounted."""
 _COARSE_SLACK = 0.15
 """What half a step of misalignment can add to a margin."""
+_CREDIBLE = 4.5
+"""Nats at the best view. One object photographed twice can differ by less over a whole side."""
 
 
 class Confusion(NamedTuple):
@@ -34,12 +36,15 @@ class Confusion(NamedTuple):
     """From an azimuth of the first face to the matching one of the second."""
     evidence: NDArray[np.float64]
     """(rows, columns) of nats, over the first's views."""
+    doubtful: bool
+    """What evidence there is may be an accident of the photos, so nothing is promised on it."""
 
 
 class Rivals(NamedTuple):
     """Everything that one face can be mistaken for: each rival face at each likely turn."""
 
     faces: NDArray[np.intp]
+    """The face's own index stands for an object that was never enrolled."""
     odds: NDArray[np.float64]
     """(rivals,): before any view, against the face itself."""
     evidence: NDArray[np.float64]
@@ -55,7 +60,7 @@ class _Suspect(NamedTuple):
 
 
 def find_confusions(survey: Survey, work: Work) -> tuple[list[Confusion], int]:
-    """The confusions, and a lower bound on the pairs left unexamined."""
+    """The confusions, and a lower bound on the pairs of objects left unexamined."""
     faces = range(len(survey.gallery.faces))
     quota = max(3, MOST_PAIRS // len(faces))
     listed = list(work(_shortlisted, [(survey, face) for face in faces], "Shortlisting"))
@@ -70,23 +75,22 @@ def find_confusions(survey: Survey, work: Work) -> tuple[list[Confusion], int]:
     chosen = _affordable(suspects)
     examined = work(_examined, [(survey, each) for each in chosen], "Comparing photos")
     confusions = [confusion for some in examined for confusion in some]
-    return confusions, len(far - near) + len(suspects) - len(chosen)
+    skipped = {*(far - near), *(each[:2] for each in suspects)} - {each[:2] for each in chosen}
+    return confusions, len({frozenset(survey.gallery.owners[[a, b]]) for a, b in skipped})
 
 
-def rivals_by_face(survey: Survey, confusions: Sequence[Confusion]) -> dict[int, Rivals]:
+def rivals_by_face(survey: Survey, confusions: Sequence[Confusion]) -> list[Rivals]:
     gallery = survey.gallery
-    listed: dict[int, list[tuple[int, float, NDArray[np.float64]]]] = defaultdict(list)
-    for first, second, turn, evidence in confusions:
+    listed = [[(face, 1.0, survey.familiarity(face))] for face in range(len(gallery.faces))]
+    for first, second, turn, evidence, doubtful in confusions:
+        credited = evidence * (not doubtful)
         for own, rival, start in ((first, second, 0.0), (second, first, turn)):
             # A face that repeats could be taken for its rival at each of the repeats.
             copies = survey.appearance.symmetry(own) or 12
             odds = gallery.faces[rival].prior / gallery.faces[own].prior / copies
             for angle in start + np.arange(copies) * 360 / copies:
-                listed[own].append((rival, odds, np.roll(evidence, round(angle / STEP), axis=1)))
-    return {
-        face: Rivals(*(np.array(column) for column in zip(*rows, strict=True)))
-        for face, rows in listed.items()
-    }
+                listed[own].append((rival, odds, np.roll(credited, round(angle / STEP), axis=1)))
+    return [Rivals(*map(np.array, zip(*rows, strict=True))) for rows in listed]
 
 
 def _limit(survey: Survey) -> float:
@@ -158,5 +162,10 @@ def _affordable(suspects: Sequence[_Suspect]) -> list[_Suspect]:
 
 def _examined(survey: Survey, suspect: _Suspect) -> list[Confusion]:
     first, second = suspect[:2]
-    found = (Confusion(first, second, t, survey.evidence(first, second, t)) for t in suspect.turns)
-    return [each for each in found if each.evidence.min() < survey.needed]
+    by_marks, found = survey.are_near_duplicates(first, second), []
+    for turn in suspect.turns:
+        evidence = survey.evidence(first, second, turn)
+        doubtful = bool(by_marks and evidence.max() < _CREDIBLE)
+        if doubtful or evidence.min() < survey.needed:
+            found.append(Confusion(first, second, turn, evidence, doubtful))
+    return found

@@ -28,7 +28,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Pair:
-    """Two objects that some view cannot tell apart, turned so that they look most alike."""
+    """Two objects that some view cannot tell apart, resting and turned to look most alike."""
 
     first: Side
     second: Side
@@ -38,11 +38,19 @@ class Pair:
     size_ratio: float | None
     """The second's size over the first's; `None` unless one fixed camera took all their photos."""
     alike_share: float
-    """Of all views, those that do not settle it alone."""
+    """Of all views and resting faces, those that do not settle it alone."""
+    hidden_share: float
+    """The chance that they rest so that no view tells them apart."""
+    doubtful: bool
+    """The photos differ by no more than two sets of one object may. No figure counts on it."""
     best_view: View | None
     """In the first's own angles, like `evidence`."""
     evidence: tuple[tuple[float, ...], ...]
     """In nats, for each of the report's elevations and azimuths."""
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        return self.first.label, self.second.label
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,17 @@ class Family:
 
     labels: tuple[str, ...]
     expected_views: float
+
+
+@dataclass(frozen=True)
+class Part:
+    """One enrolled object, however it rests. Without angles, nothing is predicted of it."""
+
+    label: str
+    look_alikes: tuple[str, ...]
+    """Hardest first."""
+    expected_views: float | None
+    identified_share: float | None
 
 
 @dataclass(frozen=True)
@@ -90,9 +109,11 @@ class Layout:
 @dataclass(frozen=True)
 class CameraPlan(Layout):
     fewer: tuple[Layout, ...]
-    """The best that was found for one camera, for two, and so on."""
+    """The best that was found for one camera, for two, and so on. They get no second looks."""
     unresolved: tuple[tuple[Side, Side], ...]
     """The pairs that these cameras leave in doubt at some pose."""
+    second_looks: bool
+    """Whether the cameras stand close so that each can check a spot that its neighbor saw."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +125,7 @@ class Report:
     elevations: tuple[float | None, ...]
     expected_views: float
     """A prediction: the mean over objects and starting poses."""
+    parts: tuple[Part, ...]
     objects: tuple[ObjectFacts, ...]
     families: tuple[Family, ...]
     pairs: tuple[Pair, ...]

@@ -5,37 +5,30 @@ from __future__ import annotations
 import numpy as np
 
 from nextview.checking.references import FINE_STEP
-from nextview.geometry.angles import view_distance
-from nextview.geometry.view import View, angles_of
+from nextview.geometry.angles import least_view_distances
+from nextview.geometry.view import angles_of
 from nextview.report.facts import Gap, Side
 from nextview.report.survey import Survey
 
 _UNCERTAIN = 1.5
 """Times the variance at a photo. A plain round object stays under this with any spacing."""
-_FAINT_GAP = 9.0
-"""Degrees from a photo. The closer look weakens with each, which a faint mark cannot afford."""
-_MOST_PHOTOS = 8
+_MARK_GAP = 6.0
+"""Degrees from a photo, so about one every 10°. Farther off, a small mark is not reliably seen."""
 
 
-def gap_of(survey: Survey, side: Side, has_look_alikes: bool, faint: bool) -> Gap | None:
-    gallery = survey.gallery
-    if gallery.faces[side.index].kind != "photos":
+def gap_of(survey: Survey, side: Side, has_look_alikes: bool, unsettled: bool) -> Gap | None:
+    """`unsettled` says that no one view tells it from some look-alike."""
+    face, manifold = survey.gallery.faces[side.index], survey.gallery.manifolds[side.index]
+    if face.kind != "photos":
         return None
-    manifold, nodes = gallery.manifolds[side.index], survey.nodes.ravel()
+    nodes = survey.nodes.ravel()
     excess = (manifold.variance[nodes] / manifold.variance.min(axis=0)).mean(axis=1)
-    gaps = manifold.stencil.gap[nodes, 0].astype(np.float64)
-    blind = has_look_alikes & (gaps > (_FAINT_GAP if faint else FINE_STEP))
-    grid = [survey.view(index) for index in range(len(nodes))]
-    azimuths, elevations = angles_of(grid).T
+    grid = angles_of([survey.view(index) for index in range(len(nodes))])
+    gaps = least_view_distances(grid, face.views) * (has_look_alikes | (excess > _UNCERTAIN))
 
-    wanted = blind | ((excess > _UNCERTAIN) & (gaps > FINE_STEP))
-    views: list[View] = []
-    while wanted.any() and len(views) < _MOST_PHOTOS:
-        best = int(np.where(wanted, excess, 0).argmax())
-        views.append(grid[best])
-        # The new photo serves everything up to the photos that were around it.
-        wanted &= view_distance(azimuths[best], elevations[best], azimuths, elevations) > gaps[best]
-    views.sort(key=lambda view: (view.elevation or 0, view.azimuth))
-    return (
-        Gap(side, tuple(views), round(float(excess.max()), 2), bool(blind.any())) if views else None
-    )
+    added: list[int] = []
+    while gaps.max() > (_MARK_GAP if unsettled else FINE_STEP):
+        added.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, least_view_distances(grid, grid[added[-1:]]))
+    views = tuple(map(survey.view, sorted(added)))
+    return Gap(side, views, round(float(excess.max()), 2), has_look_alikes) if views else None

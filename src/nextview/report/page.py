@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -11,24 +12,23 @@ from typing import NamedTuple
 import jinja2
 
 from nextview.geometry.view import View
-from nextview.report import manifolds
-from nextview.report.cameras import MOST_CAMERAS
-from nextview.report.facts import Family, Pair, Report, Side
+from nextview.imaging.face import Face
+from nextview.report.facts import Gap, Pair, Part, Report
 from nextview.report.pictures import Album
 from nextview.report.survey import STEP, Survey
 
-MOST = {"families": 25, "members": 12, "cards": 60, "rows": 300, "callouts": 12, "tiles": 36}
-"""How much of each list is shown. The page says what it leaves out."""
-_CARDS_A_FAMILY, _LOOSE_CARDS, _CURVES = 6, 4, 8
+MOST = {"cards": 12, "rows": 300, "names": 6}
+"""How much of each list of pairs is shown. The page says what it leaves out."""
 
 
-class Group(NamedTuple):
-    """A family's section of the page."""
+class Row(NamedTuple):
+    """All that the page says of one object."""
 
-    family: Family
-    members: Sequence[Side]
-    pairs: Sequence[Pair]
-    cards: int
+    part: Part
+    face: Face
+    """Its likeliest."""
+    symmetries: Sequence[int]
+    gaps: Sequence[Gap]
 
 
 def render(report: Report, survey: Survey, title: str) -> str:
@@ -43,32 +43,18 @@ def render(report: Report, survey: Survey, title: str) -> str:
         counted=_counted,
         angles=_angles,
         percent=_percent,
-        points=_points,
         degrees=_degrees,
-        couple=attrgetter("first", "second"),
         by_elevation=_by_elevation,
     )
+    rows = _rows(report, survey.gallery.faces)
     environment.globals.update(
-        report=report, most=MOST, album=Album(survey), arcs=telling_arcs, on_circle=_on_circle
+        report=report,
+        most=MOST,
+        album=Album(survey),
+        arcs=telling_arcs,
+        anchors={row.part.label: f"object-{number}" for number, row in enumerate(rows, 1)},
     )
-    groups, loose = _groups(report)
-    margin = next((pair for pair in report.pairs if pair.best_view), None)
-    margin = margin or next(iter(report.pairs), None)
-    sides = _drawn_sides(report, margin)
-    faces = survey.gallery.faces
-    return environment.get_template("report.html").render(
-        title=title,
-        labels=len({face.label for face in faces}),
-        photos=sum(len(face.views) for face in faces),
-        rendered=sum(face.kind != "photos" for face in faces),
-        most_cameras=MOST_CAMERAS,
-        groups=groups,
-        loose=loose,
-        loose_cards=_LOOSE_CARDS,
-        space=manifolds.space(survey, sides),
-        spread=manifolds.space(survey, sides[:1], with_clouds=True),
-        distance=margin and manifolds.distance(survey, margin),
-    )
+    return environment.get_template("report.html").render(title=title, rows=rows)
 
 
 def telling_arcs(report: Report, pair: Pair) -> list[tuple[float, float]]:
@@ -83,30 +69,16 @@ def telling_arcs(report: Report, pair: Pair) -> list[tuple[float, float]]:
     return sorted((run[0] * STEP, run[-1] * STEP) for run in runs)
 
 
-def _groups(report: Report) -> tuple[list[Group], list[Pair]]:
-    """The families that are shown, and the pairs that lie in no family."""
-    numbers = {label: n for n, family in enumerate(report.families) for label in family.labels}
-    inside: list[list[Pair]] = [[] for _ in report.families]
-    loose: list[Pair] = []
-    for pair in report.pairs:
-        number = numbers.get(pair.first.label)
-        together = number is not None and number == numbers.get(pair.second.label)
-        (inside[number] if together and number is not None else loose).append(pair)
-    shown = list(zip(report.families, inside, strict=True))[: MOST["families"]]
-    cards = min(_CARDS_A_FAMILY, MOST["cards"] // max(len(shown), 1) // 2 * 2)
-    usual = {each.side.label: each.side for each in reversed(report.objects)}
-    groups = []
-    for family, pairs in shown:
-        groups.append(Group(family, [usual[label] for label in family.labels], pairs, cards))
-    return groups, loose
-
-
-def _drawn_sides(report: Report, margin: Pair | None) -> list[Side]:
-    """The pair whose distance is drawn, then other objects from all over the model."""
-    sides = {side.label: side for side in (margin.first, margin.second)} if margin else {}
-    for each in report.objects[:: max(1, len(report.objects) // _CURVES)]:
-        sides.setdefault(each.side.label, each.side)
-    return list(sides.values())[:_CURVES]
+def _rows(report: Report, faces: Sequence[Face]) -> list[Row]:
+    """First the objects that need photos, then those with look-alikes."""
+    likeliest = {face.label: face for face in sorted(faces, key=attrgetter("prior"))}
+    symmetries, gaps = defaultdict(list), defaultdict(list)
+    for each in report.objects:
+        symmetries[each.side.label].append(each.symmetry)
+    for gap in report.gaps:
+        gaps[gap.side.label].append(gap)
+    rows = (Row(p, likeliest[p.label], symmetries[p.label], gaps[p.label]) for p in report.parts)
+    return sorted(rows, key=lambda row: (not row.gaps, -len(row.part.look_alikes)))
 
 
 def _by_elevation(views: Iterable[View]) -> list[tuple[float | None, list[View]]]:
@@ -129,13 +101,3 @@ def _angles(view: View) -> str:
 def _percent(share: float) -> str:
     """Rounded down, so that 100% means all."""
     return f"{math.floor(share * 1000 + 1e-6) / 10:g}%"
-
-
-def _points(points: Iterable[Sequence[float]]) -> str:
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-
-
-def _on_circle(azimuth: float, radius: float) -> tuple[float, float]:
-    """Seen from above, with azimuth 0 toward the reader."""
-    angle = math.radians(azimuth)
-    return round(radius * math.sin(angle), 1), round(radius * math.cos(angle), 1)

@@ -15,7 +15,7 @@ from nextview.imaging.face import Face
 from nextview.report.facts import Pair, Side
 from nextview.report.survey import STEP, Survey
 
-_THUMBNAIL, _COMPARED = 144, 320
+_THUMBNAIL, _COMPARED = 96, 320
 
 
 class Shot(NamedTuple):
@@ -39,9 +39,8 @@ class Album:
         self._survey = survey
         self._usual = View(30, survey.elevations[(len(survey.elevations) - 1) // 2])
 
-    def thumbnail(self, face: int) -> str:
-        photo = _nearest(self._faces[face], self._usual)
-        return _uri(marks.thumbnail(self._faces[face], photo, _THUMBNAIL))
+    def thumbnail(self, face: Face) -> str:
+        return _uri(marks.thumbnail(face, _nearest(face, self._usual), _THUMBNAIL))
 
     def compared(self, pair: Pair) -> list[Shot]:
         """Both objects from a view that tells them apart, with their differences ringed."""

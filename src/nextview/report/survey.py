@@ -8,9 +8,11 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from nextview.checking.turns import TurnAppearance
 from nextview.geometry.view import View
+from nextview.inference.evidence import Sights
 from nextview.matching.gallery import Gallery
 from nextview.matching.shortlist import Sighting
 
@@ -19,6 +21,10 @@ AZIMUTHS = np.arange(0, 360, STEP)
 _MOST_ROWS = 5
 _NOISE = 1.0
 """Nats. Two sets of photos of one object differ by this much, so less must not add up."""
+_MARK_STEPS = 5
+"""A mark stays in sight for this many steps. A highlight or a poor outline in a photo does not."""
+_FAMILIAR_NATS = 12.0
+"""What a frame says against a stranger if it was taken just where a photo was."""
 
 
 class Survey:
@@ -34,6 +40,9 @@ class Survey:
         self.elevations = _enrolled(gallery) if elevations is None else sorted({*elevations})
         self._heights = np.nan_to_num(np.array(self.elevations, np.float64))[:, None]
         self.nodes = self.nodes_at(AZIMUTHS)
+        along = (np.arange(len(AZIMUTHS)) * np.cos(np.radians(self._heights))).astype(np.intp)
+        self.places = along + len(AZIMUTHS) * np.arange(len(along))[:, None]
+        """Equal for views from about one spot. Overhead, the azimuth only rolls the picture."""
         self.sighting = lru_cache(maxsize=2048 // len(self.elevations))(self._sighting)
 
     def nodes_at(self, azimuths: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -56,8 +65,22 @@ class Survey:
         back = self.appearance.forecaster.separations([second, first], nodes[:, ::-1], closely)
         nats = ((forth + back)[:, 0, 1] / 2).reshape(self.nodes.shape)
         # A single photo stands in for the frame; its flaws do not reach the views beside it.
-        steady = np.median([np.roll(nats, by, axis=1) for by in (-1, 0, 1)], axis=0)
-        return np.where(steady < _NOISE, 0, steady)
+        nats = ndimage.median_filter(nats, (1, 3), mode="wrap")
+        if self.are_near_duplicates(first, second):
+            nats *= ndimage.grey_opening(nats, (1, _MARK_STEPS), mode="wrap") >= _NOISE
+        nats = np.reshape(ndimage.median(nats, self.places, self.places.ravel()), nats.shape)
+        return np.where(nats < _NOISE, 0, nats)
+
+    def familiarity(self, face: int) -> NDArray[np.float64]:
+        """The nats by which each view tells a face from a stranger: few, far from its photos."""
+        azimuths, elevations = (
+            each[self.nodes.ravel(), None] for each in self.gallery.lattice.nodes
+        )
+        clarity = self.appearance.clarity(Sights(np.array([face]), azimuths, elevations))
+        return _FAMILIAR_NATS * np.square(clarity).reshape(self.nodes.shape)
+
+    def are_near_duplicates(self, first: int, second: int) -> bool:
+        return second in self.gallery.near_duplicates.of(first)
 
     def _sighting(self, face: int) -> Sighting:
         return self.sighting_at(face, self.nodes)

@@ -12,28 +12,34 @@ MOST_VIEWS = 8
 """The recognizer's default budget."""
 
 
-def decisive(evidence: NDArray[np.float64], needed: float) -> NDArray[np.bool_]:
-    """Whether the best views within the budget add up to enough; from (..., rows, columns)."""
-    ranked = np.sort(evidence.reshape(*evidence.shape[:-2], -1), axis=-1)
+def decisive(
+    evidence: NDArray[np.float64], needed: float, places: NDArray[np.intp]
+) -> NDArray[np.bool_]:
+    """Whether the best places within the budget add up to enough; from (..., rows, columns)."""
+    one_of_each = np.unique(places, return_index=True)[1]
+    ranked = np.sort(evidence.reshape(*evidence.shape[:-2], -1)[..., one_of_each], axis=-1)
     return np.asarray(ranked[..., -MOST_VIEWS:].sum(axis=-1) >= needed)
 
 
-def play(rivals: Rivals, needed: float, by_size: NDArray[np.bool_]) -> tuple[float, float]:
+def play(
+    rivals: Rivals, needed: float, places: NDArray[np.intp], by_size: NDArray[np.bool_]
+) -> tuple[float, float]:
     """The mean views over all first views, and the share of them that end with the right name.
 
     Each move goes where most of the remaining doubt is removed. Rivals that no view rules out end
     the run once the others are gone, unless `by_size` says that their size gives them away.
     """
-    separable = decisive(rivals.evidence, needed)
+    separable = decisive(rivals.evidence, needed, places)
     spared = np.exp(-rivals.evidence[separable].reshape(-1, rivals.evidence[0].size))
     starts = np.arange(spared.shape[1])
     doubt = rivals.odds[separable] * spared.T
-    visited, views = np.eye(len(starts), dtype=bool), np.ones(len(starts))
+    same_place = np.equal.outer(places.ravel(), places.ravel())
+    visited, views = same_place.copy(), np.ones(len(starts))
     for _ in range(MOST_VIEWS - 1):
-        going = starts[doubt.sum(axis=1) > np.exp(-needed)]
+        going = starts[(doubt.sum(axis=1) > np.exp(-needed)) & ~visited.all(axis=1)]
         moves = np.where(visited[going], np.inf, doubt[going] @ spared).argmin(axis=1)
         doubt[going] *= spared.T[moves]
-        visited[going, moves] = True
+        visited[going] |= same_place[moves]
         views[going] += 1
     if (~separable & by_size).any():
         views = np.maximum(views, size.FEWEST_VIEWS)
