@@ -6,12 +6,13 @@ Equation numbers are the paper's. All objects must be enrolled from the same vie
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from benchmarks.peers.common import answer, moves, square
 from nextview.geometry.view import View
-from nextview.recognition.result import Result
+from nextview.recognition.result import Result, Status
 from nextview.sources.subject import Photo
 
 SIDE = 128
@@ -88,7 +89,7 @@ class PaperModel:
 
 
 class PaperRecognizer:
-    """Names the leading object at P ≥ 0.99, or when its views are spent."""
+    """Names the leading object at P ≥ 0.99, and abstains if its views are spent first."""
 
     def __init__(self, model: PaperModel, reachable: Sequence[View] | None) -> None:
         self._model, self._reachable = model, reachable
@@ -105,8 +106,9 @@ class PaperRecognizer:
         objects = _softmax(self._log_object)
         best, views = int(objects.argmax()), len(self._visited)
         azimuth = model.poses[self._log_pose[best].argmax()] - self._visited[0].azimuth
-        done = objects[best] >= STOP or views >= MAX_VIEWS
-        return answer(model.labels[best], float(objects[best]), float(azimuth), views, bool(done))
+        sure = bool(objects[best] >= STOP)
+        result = answer(model.labels[best], float(objects[best]), float(azimuth), views, sure)
+        return result if sure or views < MAX_VIEWS else replace(result, status=Status.AMBIGUOUS)
 
     def next_view(self) -> View:
         candidates = moves(self._reachable, self._visited[0])
