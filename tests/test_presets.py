@@ -10,6 +10,7 @@ from scipy.stats import entropy, multivariate_normal
 
 import nextview
 from benchmarks.papers import standins
+from benchmarks.papers.segmentation_error import with_segmentation_error
 from nextview import NextviewError, Photo, Recognizer, View
 from nextview.imaging.cutout import cut_out
 from nextview.inference.planning import visited_mask
@@ -83,6 +84,15 @@ def test_simulated_errors_are_shifts_of_three_percent(model):
     found = space.project_shifted(image.reshape(1, -1))[0]
     assert np.linalg.norm(found[:, None] - ring, axis=2).min(axis=1).max() < 0.002
     assert found.mean(axis=0) == pytest.approx(ring.mean(axis=0), abs=2e-4)
+
+
+def test_the_experiment_gives_frames_the_error_that_the_gaussians_model(model):
+    frame, shifting = shot("o7", 60), with_segmentation_error(model)
+    ring = model.appearance.space.project_shifted(gray_vector(cut_out(frame).rgba)[None])[0]
+    exact, shifted = (
+        np.linalg.norm(ring - point_of(each, frame), axis=1).min() for each in (model, shifting)
+    )
+    assert shifted < exact / 3
 
 
 @pytest.mark.parametrize("covariance", ["isotropic", "full"])

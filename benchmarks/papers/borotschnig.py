@@ -11,15 +11,19 @@ import nextview
 from benchmarks import scenes
 from benchmarks.papers import standins
 from benchmarks.papers.page import BLUE, GRAY, GREEN, ORANGE, Page
+from benchmarks.papers.segmentation_error import with_segmentation_error
 from benchmarks.papers.studio import Studio, Tracks, percent, track
 from benchmarks.scenes import Episode, coil
 from nextview import Photo, View
+from nextview.papers.rules import STOP_ENTROPY
 from nextview.rigs.loop import steps
 
 STEPS = 15
 _PLANNERS = {"planned": ("entropy", BLUE), "random": ("random", ORANGE)}
 _COVARIANCES = "isotropic", "full"
 _THRESHOLDS = (1.0, 0.8, 0.6, 0.4, 0.2, 0.1, 0.05)
+_ON_POSE = 0.1
+"""Degrees. The paper's turntable returns to its learned poses; this keeps the frames new."""
 _COIL_CARS = tuple(f"obj{number}" for number in (6, 8, 15, 19, 23, 27, 69))
 _FIGURE_11 = {3: ("30%", "84%"), 5: ("57%", "96%"), 10: ("60% or 69%", "98%")}
 _TABLE_1 = {
@@ -53,11 +57,23 @@ def _near_learned_poses(
 def cars(page: Page) -> None:
     """Table 1, and figures 7b and 8."""
     studio = Studio(standins.cars(), field=96)
-    models = {kind: _enroll(studio.photos(5, [20]), 3, kind) for kind in _COVARIANCES}
-    model, episodes = models["full"], _near_learned_poses(studio, 16, 5, (-1, 1), [20])
+    exact = {kind: _enroll(studio.photos(5, [20]), 3, kind) for kind in _COVARIANCES}
+    models = {kind: with_segmentation_error(each) for kind, each in exact.items()}
+    on, off = (_near_learned_poses(studio, 16, 5, (-by, by), [20]) for by in (_ON_POSE, 1))
+    model = models["full"]
     frames = _table_1(page, model, _telling_run(model, studio))
-    found = {kind: _both_ways(each, episodes) for kind, each in models.items()}
+    found = {kind: _both_ways(each, on) for kind, each in models.items()}
     _steps_table(page, "figure-8b", found, studio.labels[-2:])
+    departures = {
+        "without the segmentation error": (exact, on),
+        "1° off the learned poses": (models, off),
+        "both": (exact, off),
+    }
+    rows = [
+        [name, *(percent(_at_stop(track(used[k], episodes, STEPS))[1]) for k in _COVARIANCES)]
+        for name, (used, episodes) in departures.items()
+    ]
+    page.table("departures", ["Test frames", *(f"Right, {kind}" for kind in _COVARIANCES)], rows)
     with page.plot("objects", 3, 8, (11, 4.6)) as grid:
         for axes in grid.flat:
             axes.set_axis_off()
@@ -76,17 +92,20 @@ def cars(page: Page) -> None:
         apart.plot(np.arange(0, 360, 5), np.linalg.norm(means[6] - means[7], axis=1), color=GREEN)
         apart.set(title="Figure 7b: distance between the manifolds of o7 and o8")
         apart.set(xlabel="pose (the marker faces 180°)", xticks=range(0, 361, 90), ylim=0)
-        for way, each in found["isotropic"].items():
+        apart.set(ylabel="distance in eigenspace")
+        for way, each in found["full"].items():
             counts = [_views_until(each, threshold).mean() for threshold in _THRESHOLDS]
             needed.plot(_THRESHOLDS, counts, "o-", color=_PLANNERS[way][1], label=way)
-        needed.set(title="Figure 8b: views needed", xlabel="entropy threshold", ylim=1)
+        needed.set(
+            title="Figure 8b: views needed", xlabel="entropy threshold", ylabel="views", ylim=1
+        )
         needed.legend()
 
 
 def _telling_run(model: nextview.Model, studio: Studio) -> Episode:
     """Selected as the paper's is: the first run of o7 that starts wrong and is right by view 4."""
-    for seed, azimuth in product(range(10), range(1, 360, 5)):
-        episode = studio.episode("o7", azimuth, View(0, 20), seed)
+    for seed, azimuth in product(range(10), range(0, 360, 5)):
+        episode = studio.episode("o7", azimuth + _ON_POSE, View(0, 20), seed)
         run = list(steps(nextview.Recognizer(model), episode.rig(), episode.first_view))
         if run[0].result.best_guess != "o7" and run[:4][-1].result.label == "o7":
             return episode
@@ -114,14 +133,19 @@ def _views_until(tracks: Tracks, threshold: float) -> np.ndarray:
     return np.where(low.any(axis=1), low.argmax(axis=1) + 1, STEPS)
 
 
+def _at_stop(tracks: Tracks) -> tuple[np.ndarray, np.ndarray]:
+    """The views until the paper's rule stops, and whether the best guess is then right."""
+    views = _views_until(tracks, STOP_ENTROPY)
+    return views, tracks.right[np.arange(len(views)), views - 1]
+
+
 def _steps_table(
     page: Page, name: str, found: dict[str, dict[str, Tracks]], twins: Sequence[str]
 ) -> None:
     rows = []
     for kind, way in product(found, _PLANNERS):
         tracks = found[kind][way]
-        views = _views_until(tracks, 0.2)
-        right = tracks.right[np.arange(len(views)), views - 1]
+        views, right = _at_stop(tracks)
         means = views.mean(), views[np.isin(tracks.labels, twins)].mean()
         rows.append([kind, way, len(views), *(f"{mean:.1f}" for mean in means), percent(right)])
     header = ["Gaussians", "Moves", "Runs", "Views until the entropy is under 0.2", "For the twins"]

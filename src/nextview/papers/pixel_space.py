@@ -17,7 +17,7 @@ from nextview.imaging.normalize import Extent, normalize
 
 SIDE = 100
 SHIFTS = 40
-_SHIFT = 0.03 * SIDE
+SHIFT = 0.03 * SIDE
 _MOST_FITTED = 2000
 
 
@@ -84,7 +84,7 @@ class PixelSpace:
         # Moving the eigenvectors one way does what moving every photo the other way would. So all
         # photos share the directions, and random ones would push every Gaussian the same way.
         bearings = np.linspace(0, 2 * np.pi, SHIFTS, endpoint=False)
-        moves = [np.c_[np.eye(2), _SHIFT * np.array([np.cos(b), np.sin(b)])] for b in bearings]
+        moves = [np.c_[np.eye(2), SHIFT * np.array([np.cos(b), np.sin(b)])] for b in bearings]
         images = self.basis.reshape(-1, SIDE, SIDE)
         moved = [cv2.warpAffine(image, move, (SIDE, SIDE)) for move in moves for image in images]
         return np.array(moved, np.float32).reshape(-1, SIDE * SIDE)
