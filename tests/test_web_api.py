@@ -277,6 +277,7 @@ def test_the_command_serves_until_interrupted(tmp_path):
                 assert client.get("/api/model").json()["max_views"] == 3
             server.send_signal(signal.SIGINT)
             assert (server.wait(30), server.stderr.read()) == (0, "")
+            assert (tmp_path / "parts.nextview.verdicts").is_file()
         finally:
             server.kill()
 
@@ -290,3 +291,31 @@ def test_frames_from_unknown_places(client):
     assert (second["done"], second["next_view"], second["turn"]) == (False, None, None)
     refused = client.post(f"{path}/views?elevation=20", content=EMPTY)
     assert refused.status_code == 422 and "azimuth" in refused.json()["error"]
+
+
+def test_a_frame_with_a_named_fault_is_refused_and_changes_nothing(client):
+    path, image = start(client, max_views=2), png(frame("plain", 3))
+    refuse = {"refuse": ["empty", "repeated"]}
+
+    def send(content, azimuth, number):
+        query = refuse | {"azimuth": azimuth, "number": number}
+        return client.post(f"{path}/views", params=query, content=content)
+
+    first = send(image, 0, 1).json()
+    assert send(EMPTY, 90, 2).json()["code"] == "empty"
+    assert send(image, 90, 2).json()["code"] == send(image, 0, 2).json()["code"] == "repeated"
+    assert send(png(frame("plain", 93)), 90, 3).status_code == 409
+    assert send(image, 0, 1).json() == client.get(path).json() == first
+    assert send(png(frame("plain", 93)), 90, 2).json()["result"]["views"] == 2
+
+
+def test_the_last_view_is_taken_back_once(client):
+    path, answers = run(client, "plain", 3, explain=True)
+    last = len(answers)
+    assert client.delete(f"{path}/views/{last - 1}").status_code == 409
+    assert [client.delete(f"{path}/views/{last}").json() for _ in range(2)] == [answers[-2]] * 2
+    assert client.get(f"{path}/views/{last}").status_code == 404
+    azimuth = answers[-2]["next_view"]["azimuth"]
+    assert upload(client, path, png(frame("plain", 3 + azimuth)), azimuth).json() == answers[-1]
+    path, answers = run(client, "plain", 3)
+    assert "final" in refusal(client.delete(f"{path}/views/{len(answers)}"))[1]

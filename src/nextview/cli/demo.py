@@ -1,5 +1,6 @@
 """`nextview demo`."""
 
+import random
 from pathlib import Path
 from typing import Annotated
 
@@ -44,9 +45,15 @@ def demo(
     if model_path is not None:
         model.save(model_path)
     if target is None:
-        from nextview import web
+        from nextview import Rig, web
 
-        web.serve(model, rig=surprises(parts), port=port)
+        tables = {label: surprises({label: mesh}) for label, mesh in parts.items()}
+
+        def any_part() -> tuple[Rig, str]:
+            label = random.choice(list(tables))
+            return tables[label](), label
+
+        web.serve(model, rig=any_part, port=port)
         return
 
     tell = terminal.note if as_json else terminal.say

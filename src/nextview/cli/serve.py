@@ -1,11 +1,15 @@
 """`nextview serve`."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import nextview
+from nextview.cli import terminal
 from nextview.cli.options import ModelPath, RecognizerOptions, option
+from nextview.errors import OptionError
 
 
 def serve(
@@ -23,9 +27,27 @@ def serve(
             metavar="SECRET",
         ),
     ] = None,
+    log: Annotated[
+        Path | None, option("The log of verdicts. Default: beside the model.", metavar="FILE")
+    ] = None,
+    no_log: Annotated[bool, option("Forget the verdicts on stopping.", "--no-log")] = False,
 ) -> None:
     """Serve the operator's page, and the HTTP API that /openapi.json describes."""
     from nextview import web
 
     options = tuning.keywords()
-    web.serve(nextview.load(model), host=host, port=port, token=token, **options)
+    if log and no_log:
+        raise OptionError("--log and --no-log contradict each other. Give one of them.")
+    loaded = nextview.load(model)
+    log = log or (None if no_log else _log_beside(model))
+    web.serve(loaded, host=host, port=port, token=token, log=log, **options)
+
+
+def _log_beside(model: Path) -> Path | None:
+    log = model.expanduser().with_name(f"{model.name}.verdicts")
+    if os.access(log.parent, os.W_OK):
+        return log
+    terminal.warn(
+        f"{log.parent} is read-only, so the log will not be kept. Name a file with --log."
+    )
+    return None

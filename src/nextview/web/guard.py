@@ -38,8 +38,9 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def error_response(status: int, message: str) -> Response:
-    return Response(json.dumps({"error": message}), status, _ADVICE.get(status), "application/json")
+def error_response(status: int, message: str, code: str | None = None) -> Response:
+    problem = {"error": message} | ({"code": code} if code else {})
+    return Response(json.dumps(problem), status, _ADVICE.get(status), "application/json")
 
 
 def check_token(token: str | None) -> None:

@@ -16,11 +16,12 @@ class Limits:
     """Of all the requests in progress together."""
     recognitions: int = 128
     idle_seconds: float = 600.0
+    log_bytes: int = 256 * 2**20
 
 
 class Refusal(NextviewError):
-    """A request that is answered with this HTTP status."""
+    """A request that is answered with this HTTP status, and perhaps a `code` to branch on."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, code: str | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.code = status, code

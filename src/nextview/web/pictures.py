@@ -23,7 +23,7 @@ from nextview.recognition.result import Candidate, Result, Status
 from nextview.web.limits import Refusal
 from nextview.web.schemas import Comparison, Ring
 
-_RIVALS, _EVIDENCE_SIDE, _THUMBNAIL_SIDE = 2, 288, 128
+_RIVALS, _EVIDENCE_SIDE, _THUMBNAIL_SIDE, _LIKENESS_SIDE = 2, 288, 128, 384
 _SLACK = 35.0
 """Degrees by which a few turns by hand may have missed."""
 
@@ -47,6 +47,10 @@ class Illustrator:
         for index, face in enumerate(faces):
             self._index.setdefault((face.label, None), index)
             self._index[face.label, face.name] = index
+
+    def likeness(self, candidate: Candidate, shot: Shot) -> bytes:
+        """The candidate from the side that is most like the shot."""
+        return self._photo(self._aspect(candidate, shot), _LIKENESS_SIDE)
 
     def thumbnail(self, label: str, face: str | None, azimuth: float) -> bytes:
         if (label, face) not in self._index:

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import hashlib
-import io
-import math
 import secrets
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
-from PIL import Image
-
+from nextview import FrameQuality, Model, Recognizer, Result, Rig, View
 from nextview.geometry.angles import turn
-from nextview.geometry.view import View
-from nextview.imaging.read import FORMATS
-from nextview.model import Model
-from nextview.recognition.recognizer import Recognizer
-from nextview.recognition.result import FrameQuality, Result
-from nextview.rigs.rig import Rig
+from nextview.web.frames import Kept, Sent, kept
 from nextview.web.limits import Limits, Refusal
-from nextview.web.pictures import Shot, png
-from nextview.web.schemas import Answer, Options, Position, Turn
+from nextview.web.log import Log
+from nextview.web.pictures import Illustrator, Shot, png
+from nextview.web.schemas import Answer, Comparison, Fault, Job, Options, Position, Turn, Upload
 
+MakeRig: TypeAlias = Callable[[], Rig | tuple[Rig, str]]
+"""Gives a virtual turntable, and perhaps the label of what is on it."""
+
+_FAULTS: dict[Fault, str] = {
+    "empty": "The frame shows no object. Take it again from the same place.",
+    "blurred": "The frame is blurred. Take it again from the same place.",
+    "repeated": "This is the same picture as an earlier view. Send a new one.",
+}
 _SMALLEST_TURN_BY_HAND = 30
 
 
@@ -42,67 +41,150 @@ _BY_HAND: dict[str, Any] = {
 }
 
 
-class Recognition:
-    """One object's views. Its methods block, and take turns."""
+class _Step(NamedTuple):
+    """A frame that counted, and what came of it."""
 
-    def __init__(self, model: Model, defaults: Mapping[str, Any], options: Options) -> None:
-        asked = options.model_dump(exclude={"by_hand", "explain"}, exclude_none=True)
+    digest: str
+    upload: Upload
+    answer: Answer
+    kept: Kept | None
+    shot: Shot | None
+
+
+class Recognition:
+    """One object's views, on the model that it began with. Its methods block, and take turns."""
+
+    def __init__(
+        self,
+        model: Model,
+        illustrator: Illustrator,
+        log: Log,
+        defaults: Mapping[str, Any],
+        options: Options,
+    ) -> None:
+        asked = options.model_dump(exclude={"by_hand", "explain", "log"}, exclude_none=True)
         if options.reachable:
             asked["reachable"] = [position.view() for position in options.reachable]
         settings = (_BY_HAND if options.by_hand else {}) | {**defaults, **asked}
         self._recognizer: Recognizer | None = Recognizer(model, **settings)
-        self.max_views, self._options = self._recognizer.max_views, options
+        self._illustrator, self._log, self._options = illustrator, log, options
+        self._job: Job = "inspect" if settings.get("inspect") else "identify"
         self._lock = threading.Lock()
-        self._answers: dict[tuple[object, ...], Answer] = {}
-        self._shots: list[Shot] = []
+        self._steps: list[_Step] = []
         self._rig: Rig | None = None
-        self.id, self.used = secrets.token_urlsafe(16), time.monotonic()
+        self._on_table: str | None = None
+        self.id, self.used, self.abandoned = secrets.token_urlsafe(16), time.monotonic(), False
         first = Position.of(settings.get("reachable", [View(0)])[0])
-        self.answer = Answer(id=self.id, done=False, result=None, next_view=first, turn=None)
+        self._opening = Answer(id=self.id, done=False, result=None, next_view=first, turn=None)
+        self.answer = self._opening
 
-    def observe(self, image: bytes, mask: bytes | None, at: View | None) -> Answer:
+    def observe(self, sent: Sent, upload: Upload) -> Answer:
         """Count a frame once: the same bytes from the same view get the answer they got before."""
-        upload = at, *(hashlib.sha256(data).digest() for data in (image, mask or b""))
+        at = upload.view()
         with self._lock:
-            if upload in self._answers:
-                return self._answers[upload]
-            if (recognizer := self._recognizer) is None:
+            copies = [step for step in self._steps if step.digest == sent.digest]
+            for step in copies:
+                if (step.upload.view(), step.upload.number) == (at, upload.number):
+                    return step.answer
+            if (recognizer := self._recognizer) is None or self.answer.done:
                 raise Refusal(409, "This recognition has its verdict. Start a new one.")
-            result = recognizer.observe(image, at, mask=mask)
-            at = at or (View(0) if result.views == 1 else None)
-            if self._options.explain and recognizer.cutout:
-                self._shots.append(Shot(result.views, at, recognizer.cutout))
-            self.answer = self._answers[upload] = self._answer(recognizer, result, at)
-            if result.done:
+            if upload.number not in (None, due := len(self._steps) + 1):
+                raise Refusal(409, f"View {due} is due. Get the latest answer, and follow that.")
+            if copies and "repeated" in upload.refuse:
+                raise Refusal(422, _FAULTS["repeated"], "repeated")
+            result = recognizer.observe(sent.image, at, mask=sent.mask)
+            try:
+                for fault in upload.refuse:
+                    if result.frame == fault:
+                        raise Refusal(422, _FAULTS[fault], fault)
+                self._steps.append(self._step(recognizer, result, sent, upload))
+            except BaseException:
+                recognizer.undo()
+                raise
+            self.answer = self._steps[-1].answer
+            if result.done and not self._options.explain:
                 self._recognizer = None  # Its beliefs take far more room than the answers.
             return self.answer
 
-    def seen(self) -> tuple[Result, list[Shot]]:
+    def take_back(self, number: int) -> Answer:
+        """Forget the last view. Naming it makes a repeated request harmless."""
+        with self._lock:
+            if number > len(self._steps):
+                return self.answer
+            if number < len(self._steps):
+                raise Refusal(409, f"Only the last view, {len(self._steps)}, can be taken back.")
+            if self._recognizer is None:
+                raise Refusal(409, 'This verdict is final. Start with {"explain": true}.')
+            if self.answer.log_entry is not None:
+                self._log.take_back(self.answer.log_entry)
+            self._recognizer.undo()
+            self._steps.pop()
+            self.answer = self._steps[-1].answer if self._steps else self._opening
+            return self.answer
+
+    def picture(self, number: int) -> bytes:
+        _, steps = self._seen()
+        if number > len(steps) or (frame := steps[number - 1].kept) is None:
+            raise Refusal(404, f"There is no view {number}. See `frames` in the latest answer.")
+        return frame.jpeg
+
+    def likeness(self, number: int, label: str) -> bytes:
+        result, steps = self._seen()
+        candidate = next((each for each in result.candidates if each.label == label), None)
+        if candidate is None or number > len(steps):
+            raise Refusal(404, "There is no such view or candidate. See the latest answer.")
+        if shot := steps[number - 1].shot:
+            return self._illustrator.likeness(candidate, shot)
+        return self._illustrator.thumbnail(label, candidate.face, candidate.azimuth or 0)
+
+    def evidence(self) -> list[Comparison]:
+        result, steps = self._seen()
+        return self._illustrator.evidence(result, [step.shot for step in steps if step.shot])
+
+    def turntable_frame(self, make_rig: MakeRig, at: View) -> bytes:
+        with self._lock:
+            if self._rig is None:
+                made = make_rig()
+                self._rig, self._on_table = made if isinstance(made, tuple) else (made, None)
+            self._rig.move(at)
+            return png(self._rig.grab())
+
+    def _seen(self) -> tuple[Result, list[_Step]]:
         with self._lock:
             if not self._options.explain:
                 raise Refusal(409, 'No frames were kept. Start with {"explain": true}.')
             if self.answer.result is None:
                 raise Refusal(409, "There is no evidence yet. Upload a view first.")
-            return self.answer.result, list(self._shots)
+            return self.answer.result, list(self._steps)
 
-    def turntable_frame(self, make_rig: Callable[[], Rig], at: View) -> bytes:
-        with self._lock:
-            self._rig = self._rig or make_rig()
-            self._rig.move(at)
-            return png(self._rig.grab())
+    def _step(self, recognizer: Recognizer, result: Result, sent: Sent, upload: Upload) -> _Step:
+        options, at = self._options, upload.view() or (View(0) if result.views == 1 else None)
+        answer = self._answer(recognizer, result, at)
+        if not (options.explain or options.log):
+            return _Step(sent.digest, upload, answer, None, None)
+        latest = kept(sent, place=at and Position.of(at), quality=result.frame, box=result.box)
+        frames = [*(step.kept for step in self._steps if step.kept), latest]
+        answer.frames = [each.frame for each in frames]
+        if result.done and options.log and not self.abandoned:
+            answer.log_entry = self._log.add(self._job, [result], frames)
+        shot = Shot(result.views, at, recognizer.cutout) if recognizer.cutout else None
+        return _Step(sent.digest, upload, answer, latest, shot)
 
     def _answer(self, recognizer: Recognizer, result: Result, at: View | None) -> Answer:
-        if result.done or at is None:
-            return Answer(id=self.id, done=result.done, result=result, next_view=None, turn=None)
-        # A person who forgot the part, or covered the lens, just takes the picture again.
-        again = self._options.by_hand and result.frame is FrameQuality.EMPTY
-        view = at if again else recognizer.next_view() or at
-        degrees = float(turn(at.azimuth, view.azimuth))
-        move = Turn(
-            degrees=round(abs(degrees), 3),
-            direction="counter-clockwise" if -180 < degrees < 0 else "clockwise",
-        )
-        return Answer(id=self.id, done=False, result=result, next_view=Position.of(view), turn=move)
+        answer = Answer(id=self.id, done=result.done, result=result, next_view=None, turn=None)
+        if result.done:
+            answer.on_table = self._on_table
+        elif at is not None:
+            # A person who forgot the part, or covered the lens, just takes the picture again.
+            again = self._options.by_hand and result.frame is FrameQuality.EMPTY
+            view = at if again else recognizer.next_view() or at
+            degrees = float(turn(at.azimuth, view.azimuth))
+            answer.next_view = Position.of(view)
+            answer.turn = Turn(
+                degrees=round(abs(degrees), 3),
+                direction="counter-clockwise" if -180 < degrees < 0 else "clockwise",
+            )
+        return answer
 
 
 class Recognitions:
@@ -139,17 +221,10 @@ class Recognitions:
         return recognition
 
     def discard(self, id: str) -> None:
-        self._open.pop(id, None)
+        if recognition := self._open.pop(id, None):
+            recognition.abandoned = True
 
     def _expire(self) -> None:
         oldest = time.monotonic() - self._limits.idle_seconds
         while (first := next(iter(self._open.values()), None)) and first.used < oldest:
             self.discard(first.id)
-
-
-def check_pixels(data: bytes, most: int) -> None:
-    """Refuse a small file that unpacks into a huge picture. The reader reports other faults."""
-    with suppress(OSError, ValueError, SyntaxError, RuntimeError, Image.DecompressionBombError):
-        header = Image.open(io.BytesIO(data), formats=FORMATS)
-        if math.prod(header.size) > most:
-            raise Refusal(413, f"The image has over {most / 1e6:g} megapixels. Send a smaller one.")

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from nextview.errors import OptionError
 from nextview.geometry.view import View
-from nextview.recognition.result import Result
+from nextview.recognition.result import Difference, FrameQuality, Result, Status
+
+Box: TypeAlias = tuple[float, float, float, float]
+Fault: TypeAlias = Literal["empty", "blurred", "repeated"]
+Job: TypeAlias = Literal["identify", "inspect"]
 
 
 class Schema(BaseModel):
@@ -49,6 +54,15 @@ class Whence(Schema):
         return None
 
 
+class Upload(Whence):
+    """What is said of a frame."""
+
+    number: Annotated[int, Field(ge=1)] | None = None
+    """The view that this is meant to be, from 1. It is refused if another is due."""
+    refuse: list[Fault] = []
+    """A frame with one of these faults is refused, and uses up no view."""
+
+
 class Options(Schema):
     """For one recognition. What is left out is as the server was started."""
 
@@ -68,7 +82,9 @@ class Options(Schema):
     by_hand: bool = False
     """A person turns the part: moves are round numbers, and trusted to about 10°."""
     explain: bool = False
-    """Keep each frame's cut-out, so that the evidence can be shown."""
+    """Keep the frames, so that they and the evidence can be shown, and a verdict taken back."""
+    log: bool = False
+    """Put the verdict and its frames in the log."""
 
 
 class Turn(Schema):
@@ -77,6 +93,19 @@ class Turn(Schema):
     degrees: float
     direction: Literal["clockwise", "counter-clockwise"]
     """Seen from above."""
+
+
+class Frame(Schema):
+    """A frame that was kept."""
+
+    digest: str
+    """Equal for equal uploads."""
+    width: int
+    height: int
+    """Of the upload once it is turned upright. The kept copy may be smaller."""
+    place: Position | None = None
+    quality: FrameQuality = FrameQuality.OK
+    box: Box | None = None
 
 
 class Answer(Schema):
@@ -90,6 +119,12 @@ class Answer(Schema):
     """Where to look next. Null once done, and after a later frame without `azimuth`."""
     turn: Turn | None
     """The same move, from the last view. Null before the first view, and with `next_view`."""
+    frames: list[Frame] = []
+    """Empty without `explain` or `log`."""
+    log_entry: int | None = None
+    """The verdict's number in the log, if it is there."""
+    on_table: str | None = None
+    """What a virtual turntable really holds. Null until the verdict."""
 
 
 class Ring(Schema):
@@ -114,13 +149,43 @@ class Comparison(Schema):
     """A PNG data URL: the candidate from the same side."""
 
 
+class Outcome(Schema):
+    """What the log keeps of a result."""
+
+    status: Status
+    label: str | None
+    best_guess: str
+    probability: float
+    reason: str
+    box: Box | None
+    differences: tuple[Difference, ...]
+    coverage: float | None
+
+
+class Entry(Schema):
+    """One verdict in the log."""
+
+    number: int
+    time: datetime
+    job: Job
+    results: list[Outcome]
+    frames: list[Frame]
+    taken_back: bool
+
+
 class About(Schema):
     labels: list[str]
     max_views: int
     turntable: bool
     """Whether each recognition has a virtual turntable."""
+    jobs: list[Job]
+    """What the page offers."""
+    started: str
+    """Differs each time that the server is started."""
 
 
 class Problem(Schema):
     error: str
     """The cause and the fix."""
+    code: str | None = None
+    """A word to branch on, for some causes: a fault that was to be refused, or `unreadable`."""

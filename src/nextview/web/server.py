@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import socket
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -17,32 +17,34 @@ from nextview.errors import OptionError
 from nextview.geometry.view import View
 from nextview.model import Model
 from nextview.recognition.recognizer import Recognizer
-from nextview.rigs.rig import Rig
 from nextview.web.app import create_app
 from nextview.web.guard import is_loopback
 from nextview.web.limits import Limits
+from nextview.web.recognitions import MakeRig
 
 
 def serve(
     model: Model,
     *,
-    rig: Callable[[], Rig] | None = None,
+    rig: MakeRig | None = None,
     host: str = "127.0.0.1",
     port: int = 8000,
     token: str | None = None,
     limits: Limits | None = None,
+    log: str | os.PathLike[str] | None = None,
     **recognizer_options: Any,
 ) -> None:
     """Serve the page and the API until Ctrl+C. Port 0 picks a free one.
 
     The address is printed to standard error. Any `host` but loopback needs a `token`.
+    `create_app` explains the other arguments.
     """
     if token is None and not is_loopback(host):
         raise OptionError(
             f"Other computers could reach {host!r}, so it needs a token. Set NEXTVIEW_TOKEN or "
             "--token (token=) to 16 or more random characters, or leave the host out."
         )
-    app = create_app(model, rig=rig, token=token, limits=limits, **recognizer_options)
+    app = create_app(model, rig=rig, token=token, limits=limits, log=log, **recognizer_options)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", access_log=False))
     # Each worker thread has a recognition of its own, so more threads under it only collide.
     with _listen(host, port) as listener, threadpool_limits(1), suppress(KeyboardInterrupt):

@@ -1,49 +1,79 @@
-// The HTTP API, as /openapi.json describes it.
+// The HTTP API, as /openapi.json describes it. A `signal` abandons a request.
+
+const PATIENCE_MS = 120_000;
 
 export class ApiError extends Error {
-  constructor(status, message) {
-    super(message);
-    this.status = status;
+  // The status is 0 if no answer came.
+  constructor(status, { error, code } = {}) {
+    super(error);
+    Object.assign(this, { status, code });
   }
 }
 
 export const useToken = (token) => sessionStorage.setItem("token", token);
 
-async function call(method, path, { query = {}, headers = {}, ...rest } = {}) {
+async function call(method, path, { query = {}, json, body, signal, patience = PATIENCE_MS } = {}) {
   const token = sessionStorage.getItem("token");
-  if (token) headers.Authorization = `Bearer ${token}`;
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== null));
-  let response;
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  if (json) [headers["Content-Type"], body] = ["application/json", JSON.stringify(json)];
+  const given = Object.entries(query).flatMap(([name, value]) =>
+    [value ?? []].flat().map((each) => [name, each]),
+  );
+  const limit = new AbortController();
+  const timer = setTimeout(() => limit.abort(), patience);
+  signal?.throwIfAborted();
+  signal?.addEventListener("abort", () => limit.abort());
+  let response, content;
   try {
-    response = await fetch(`api/${path}?${given}`, { method, headers, ...rest });
+    const url = `api/${path}?${new URLSearchParams(given)}`;
+    response = await fetch(url, { method, headers, body, signal: limit.signal });
+    const isJson = response.headers.get("Content-Type") === "application/json";
+    content = await (isJson ? response.json() : response.blob());
   } catch {
-    throw new ApiError(0, "The server does not answer. Check that it is running, and try again.");
+    throw new ApiError(0);
+  } finally {
+    clearTimeout(timer);
   }
-  if (response.ok) return response;
-  const problem = await response.json().catch(() => ({ error: `Error ${response.status}.` }));
-  throw new ApiError(response.status, problem.error);
+  signal?.throwIfAborted();
+  if (!response.ok) throw new ApiError(response.status, content);
+  return content;
 }
 
-const json = async (...request) => (await call(...request)).json();
-const blob = async (...request) => (await call(...request)).blob();
-
-export const about = () => json("GET", "model");
-
-export const start = () =>
-  json("POST", "recognitions", {
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ by_hand: true, explain: true }),
-  });
-
-// If this fails, the recognition expires by itself.
-export const end = (id) => call("DELETE", `recognitions/${id}`, { keepalive: true }).catch(() => {});
-
-export const upload = (id, view, image) =>
-  json("POST", `recognitions/${id}/views`, { query: view, body: image });
-
-export const evidence = (id) => json("GET", `recognitions/${id}/evidence`);
-
-export const turntable = (id, view) => blob("GET", `recognitions/${id}/turntable`, { query: view });
+export const about = () => call("GET", "model", { patience: 4000 });
 
 export const thumbnail = ({ label, face, azimuth }) =>
-  blob("GET", "thumbnail", { query: { label, face, azimuth } });
+  call("GET", "thumbnail", { query: { label, face, azimuth } });
+
+export const start = (options, signal) =>
+  call("POST", "recognitions", {
+    json: { by_hand: true, explain: true, log: true, ...options },
+    signal,
+  });
+
+export const latest = (id, signal) => call("GET", `recognitions/${id}`, { signal });
+
+// If this fails, the recognition expires by itself.
+export const end = (id) => call("DELETE", `recognitions/${id}`).catch(() => {});
+
+export const upload = (id, query, body, signal) =>
+  call("POST", `recognitions/${id}/views`, { query, body, signal });
+
+export const takeBack = (id, number, signal) =>
+  call("DELETE", `recognitions/${id}/views/${number}`, { signal });
+
+export const view = (id, number) => call("GET", `recognitions/${id}/views/${number}`);
+
+export const likeness = (id, number, label) =>
+  call("GET", `recognitions/${id}/views/${number}/likeness`, { query: { label } });
+
+export const evidence = (id) => call("GET", `recognitions/${id}/evidence`);
+
+export const turntable = (id, query, signal) =>
+  call("GET", `recognitions/${id}/turntable`, { query, signal });
+
+export const log = (before, limit, signal) =>
+  call("GET", "log", { query: { before, limit }, signal });
+
+export const loggedView = (entry, number) => call("GET", `log/${entry}/views/${number}`);
+
+export const logAsCsv = (signal) => call("GET", "log.csv", { signal });

@@ -1,141 +1,129 @@
-// The operator's loop: take a picture, turn as told, until there is a verdict.
+// The tabs, the keys and the watch on the server.
 
 import * as api from "./api.js";
-import * as show from "./show.js";
-import { $ } from "./show.js";
-import { camera, showPhoto, turnTable } from "./sources.js";
+import { Bench, go, undo } from "./bench.js";
+import { $, element, fill, replace } from "./dom.js";
+import { Log } from "./log.js";
+import { Run } from "./run.js";
+import { redraw, remember, remembered, station } from "./state.js";
+import { TurntableRun } from "./turntable.js";
+import { NO_ANSWER, counted, explained } from "./words.js";
 
-let virtual = false;
-let answer = null; // The latest, of the open recognition.
-let unanswered = null; // A frame that the server may have counted, so it must go again as it is.
-let busy = false;
+const HEARTBEAT_MS = 2000;
+let screens = [];
+let current = null;
 
-function forget() {
-  if (answer) api.end(answer.id);
-  answer = unanswered = null;
+function makeScreens() {
+  const Kind = station.about.turntable ? TurntableRun : Run;
+  screens = [new Kind("identify", "Identify"), new Kind("inspect", "Inspect"), new Log()];
+  for (const screen of screens)
+    screen.tab = element("a", { href: `#${screen.name}` }, screen.title);
+  replace("nav", ...screens.map(({ tab }) => tab));
 }
 
-async function restart() {
-  forget();
-  show.beginning(virtual);
-  if (virtual) await turnTable((answer = await api.start()));
-  else if (!camera.live) show.stage("#placeholder", null);
+function draw() {
+  const { about, offline, locked } = station;
+  fill("#offline", offline);
+  $("#sign-in").hidden = !locked;
+  $("main").hidden = $("nav").hidden = locked || !about;
+  fill(
+    "#about",
+    about && !offline && !locked && `${counted(about.labels.length, "part")} enrolled`,
+  );
+  if (locked || !about) return;
+
+  const offered = screens.filter((screen) => screen.offered);
+  const wanted = offered.find(({ name }) => `#${name}` === location.hash) ?? offered[0];
+  if (wanted !== current) (current = wanted).enter();
+  for (const { tab, offered } of screens) {
+    tab.hidden = !offered;
+    tab.ariaCurrent = tab === current.tab ? "page" : null;
+  }
+  const section = current instanceof Bench ? "bench" : `${current.name}-screen`;
+  for (const each of $("main").children) each.hidden = each.id !== section;
+  document.body.dataset.screen = current.name;
+  document.body.classList.toggle("busy", current.busy);
+  current.draw();
 }
 
-async function submit(image) {
-  answer ??= await api.start();
-  const { id, next_view: from, result: before } = answer;
-  unanswered = null;
+async function askServer() {
+  const before = { ...station };
   try {
-    answer = await api.upload(id, from, image);
+    Object.assign(station, { about: await api.about(), offline: null, locked: false });
   } catch (error) {
-    if (error.status === 0) unanswered = image;
-    throw error;
+    station.locked = error.status === 401;
+    station.offline = station.locked ? null : error.status === 403 ? explained(error) : NO_ANSWER;
   }
-  const { result, done } = answer;
-  if (done) show.verdict(result, from);
-  else show.progress(answer, from);
-  if (result.views !== before?.views) await show.addView(result, from, image);
-  if (result.frame !== "empty") await show.candidates(result, from);
-  if (done) show.evidence(await api.evidence(id), result.status);
-}
-
-// What the main button says and does now.
-function nextAction() {
-  if (unanswered) return ["Send again", () => submit(unanswered)];
-  if (answer?.done || (virtual && !answer)) return ["Next part", restart];
-  if (virtual) {
-    return [answer.turn ? "Turn and look" : "Look", async () => submit(await turnTable(answer))];
+  if (station.about && !before.about) makeScreens();
+  if (before.about && before.about.started !== station.about.started) {
+    if (before.about.turntable !== station.about.turntable) return location.reload();
+    for (const screen of screens) screen.serverRestarted();
   }
-  if (camera.live) return ["Take picture", async () => submit(await camera.grab())];
-  return ["Start camera", camera.start];
+  if (JSON.stringify(before) !== JSON.stringify(station)) redraw();
+  if (station.locked && !before.locked) $("#token").focus();
 }
 
-async function addPhoto(files) {
-  if (virtual || files.length === 0) return;
-  if (files.length > 1) throw new Error("Add one photo at a time, each after the turn asked for.");
-  if (answer?.done) await restart();
-  await showPhoto(files[0]);
-  await submit(files[0]);
+async function watchServer() {
+  await askServer();
+  setTimeout(watchServer, HEARTBEAT_MS);
 }
 
-async function connect() {
-  const about = await api.about();
-  virtual = about.turntable;
-  $("#about").textContent = `${show.counted(about.labels.length, "part")} enrolled`;
-  $("#stage").classList.toggle("virtual", virtual);
-  $("#choose").hidden = virtual;
-  $("#sign-in").hidden = true;
-  $("main").hidden = false;
-  await restart();
-}
+const onBench = () => current instanceof Bench && !$("main").hidden && !$("dialog[open]");
 
-// One thing at a time, with any failure put on the page.
-async function act(action) {
-  if (busy) return;
-  document.body.classList.toggle("busy", (busy = true));
-  show.error(null);
-  try {
-    await action();
-  } catch (error) {
-    if (error.status === 401) {
-      if (!$("#sign-in").hidden) show.error("That is not the token.");
-      $("main").hidden = true;
-      $("#sign-in").hidden = false;
-      $("#token").select();
-    } else if (error.status === 404) {
-      forget();
-      show.beginning(virtual);
-      show.error("This part was left for too long, or the server restarted. Start it again.");
-    } else {
-      show.error(error.message);
-    }
-  }
-  $("#go span").textContent = nextAction()[0];
-  document.body.classList.toggle("busy", (busy = false));
-}
-
-function offer(files) {
-  if (busy) show.error("That photo came before the last was answered. Add it again.");
-  else act(() => addPhoto(files));
-}
-
-$("#go").onclick = () => act(nextAction()[1]);
-$("#restart").onclick = () => act(restart);
+$("#sign-in").onsubmit = async (event) => {
+  event.preventDefault();
+  api.useToken($("#token").value);
+  await askServer();
+  fill("#wrong-token", station.locked && "That is not the token.");
+  if (station.locked) $("#token").select();
+  else $("#token").blur();
+};
+$("#restart").onclick = () => current.startOver();
 $("#choose").onclick = () => $("#file").click();
 $("#file").onchange = ({ target }) => {
   const files = [...target.files];
   target.value = ""; // Or else choosing the same file again would do nothing.
-  offer(files);
+  if (onBench()) current.addFiles(files);
 };
-$("#sign-in").onsubmit = (event) => {
-  event.preventDefault();
-  api.useToken($("#token").value);
-  act(connect);
+$("#any-side").checked = remembered("any-side");
+$("#any-side").onchange = ({ target }) => {
+  remember("any-side", target.checked);
+  redraw();
 };
 
-// A click leaves the focus on its button, where Space would press that one again.
-for (const button of [$("#restart"), $("#choose")]) {
-  button.addEventListener("click", () => $("#go").focus({ preventScroll: true }));
-}
+// A click leaves the focus on its target, where Space would press that one again.
+addEventListener("click", ({ target, detail }) => {
+  const pressed = detail > 0 && target.closest("#bench button, #turning-options");
+  if (pressed && onBench()) setTimeout(() => $("#go").focus({ preventScroll: true }));
+});
+
+const KEYS = {
+  " ": (time) => go.press(time),
+  u: (time) => undo.press(time),
+  n: () => current.startOver(),
+  p: () => station.about.turntable || $("#file").click(),
+};
 
 addEventListener("keydown", (event) => {
-  const button = { " ": "#go", n: "#restart", p: "#choose" }[event.key.toLowerCase()];
+  const { key, target, repeat } = event;
+  if (repeat && key === "Enter") return event.preventDefault();
+  const action = KEYS[key?.toLowerCase()];
   const modified = event.ctrlKey || event.metaKey || event.altKey;
-  const pressesFocused = event.key === " " && event.target.matches("button");
-  if (!button || modified || pressesFocused || !$(button).offsetParent) return;
+  const isTaken = target.matches(key === " " ? "button, input, select" : "[type=text], select");
+  if (!action || modified || isTaken || !onBench()) return;
   event.preventDefault();
-  if (!event.repeat) $(button).click();
+  if (!repeat) action(event.timeStamp);
 });
 
 for (const type of ["dragover", "dragleave", "drop"]) {
   addEventListener(type, (event) => {
     event.preventDefault();
-    document.body.classList.toggle("dragging", type === "dragover" && !virtual);
-    if (type === "drop") offer([...event.dataTransfer.files]);
+    const takes = onBench() && !station.about.turntable;
+    document.body.classList.toggle("dragging", takes && type === "dragover");
+    if (takes && type === "drop") current.addFiles([...event.dataTransfer.files]);
   });
 }
 
-addEventListener("pagehide", ({ persisted }) => persisted || forget());
-
-act(connect);
+addEventListener("redraw", draw);
+addEventListener("hashchange", draw);
+watchServer();

@@ -1,0 +1,56 @@
+"""A frame as it was uploaded, and the small copy that is kept to show it again."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import math
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from nextview.imaging.read import FORMATS, read_image
+from nextview.web.limits import Refusal
+from nextview.web.schemas import Frame
+
+_KEPT_SIDE = 1280
+
+
+class Sent(NamedTuple):
+    image: bytes
+    mask: bytes | None
+    digest: str
+
+
+class Kept(NamedTuple):
+    frame: Frame
+    jpeg: bytes
+
+
+def checked(image: bytes, mask: bytes | None, most_pixels: int) -> Sent:
+    digest = hashlib.sha256()
+    for data in filter(None, (image, mask)):
+        check_pixels(data, most_pixels)
+        digest.update(hashlib.sha256(data).digest())
+    return Sent(image, mask, digest.hexdigest()[:32])
+
+
+def check_pixels(data: bytes, most: int) -> None:
+    """Refuse a small file that unpacks into a huge picture. The reader reports other faults."""
+    with suppress(OSError, ValueError, SyntaxError, RuntimeError, Image.DecompressionBombError):
+        header = Image.open(io.BytesIO(data), formats=FORMATS)
+        if math.prod(header.size) > most:
+            raise Refusal(413, f"The image has over {most / 1e6:g} megapixels. Send a smaller one.")
+
+
+def kept(sent: Sent, **facts: Any) -> Kept:
+    """Upright and as JPEG, which every browser shows. `facts` are further fields of `Frame`."""
+    picture, file = read_image(sent.image, longest=_KEPT_SIDE), io.BytesIO()
+    shown = Image.fromarray(picture.rgb)
+    if picture.alpha is not None:
+        paper = Image.new("RGB", shown.size, "white")
+        shown = Image.composite(shown, paper, Image.fromarray(picture.alpha))
+    shown.save(file, "JPEG", quality=88)
+    width, height = picture.full_size
+    return Kept(Frame(digest=sent.digest, width=width, height=height, **facts), file.getvalue())

@@ -1,0 +1,1 @@
+"""The routes, by subject. Each module has `add_to(app, station)`."""

@@ -1,0 +1,69 @@
+// The log of verdicts, newest first.
+
+import * as api from "./api.js";
+import { $, element, fill, replace } from "./dom.js";
+import { differencesIn, framed, once } from "./pictures.js";
+import { Screen } from "./screen.js";
+import { counted, percent, verdictName } from "./words.js";
+
+const PAGE = 20;
+
+export class Log extends Screen {
+  #entries = null;
+  #hasMore = false;
+
+  constructor() {
+    super("log", "Log");
+    $("#older").onclick = () => this.act((signal) => this.#load(this.#entries, signal));
+    $("#download").onclick = () => this.act(download);
+  }
+
+  enter() {
+    this.giveUp();
+    this.#entries = null;
+    this.act((signal) => this.#load([], signal));
+  }
+
+  draw() {
+    replace("#entries", ...(this.#entries ?? []).map(row));
+    const none = this.#entries?.length === 0 && "No verdicts yet.";
+    fill("#log-notice", this.notice?.text ?? (none || (!this.#entries && "Loading…")));
+    $("#older").hidden = !this.#entries || !this.#hasMore;
+  }
+
+  async #load(newer, signal) {
+    const entries = await api.log(newer.at(-1)?.number, PAGE + 1, signal);
+    this.#hasMore = entries.length > PAGE;
+    this.#entries = [...newer, ...entries.slice(0, PAGE)];
+  }
+}
+
+async function download(signal) {
+  const href = URL.createObjectURL(await api.logAsCsv(signal));
+  element("a", { href, download: "verdicts.csv" }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function row({ number, time, job, results: [result], frames, taken_back: takenBack }) {
+  const pictures = frames.map((frame, index) => {
+    const source = once(frame.digest, () => api.loggedView(number, index + 1));
+    return framed(source, frame, { marks: differencesIn(result, index), around: frame.box });
+  });
+  const facts = [
+    `No. ${number}`,
+    new Date(time).toLocaleString(),
+    job === "inspect" && "inspection",
+    counted(frames.length, "view"),
+    result.label !== null && `${percent(result.probability)} sure`,
+  ];
+  const name = element(takenBack ? "s" : "bdi", verdictName(result, job));
+  return element(
+    `li.card.${takenBack ? "taken-back" : result.status}`,
+    element(
+      "div",
+      element("h3", name, takenBack && " Taken back"),
+      element("p.quiet", facts.filter(Boolean).join(" · ")),
+    ),
+    element("div.strip", ...pictures),
+  );
+}

@@ -1,0 +1,77 @@
+// Pictures that load after the words around them. One that fails leaves a blank, never an old one.
+
+import * as api from "./api.js";
+import { element } from "./dom.js";
+import { station } from "./state.js";
+
+const MOST_KEPT = 300;
+const kept = new Map();
+
+// Fetches once for each `key`, which must change whenever the content would.
+export function once(key, fetch) {
+  const promise = kept.get(key) ?? fetch();
+  kept.delete(key);
+  kept.set(key, promise);
+  promise.catch(() => kept.delete(key));
+  if (kept.size > MOST_KEPT) kept.delete(kept.keys().next().value);
+  return promise;
+}
+
+// `source` is a Blob, or a promise of one.
+export function picture(source, alt = "") {
+  const image = element("img");
+  const show = (blob) => {
+    image.src = URL.createObjectURL(blob);
+    return image.decode().finally(() => URL.revokeObjectURL(image.src));
+  };
+  image.shown = Promise.resolve(source)
+    .then(show)
+    .then(
+      () => (image.alt = alt),
+      () => image.replaceWith(element("span.missing", "No picture")),
+    );
+  return image;
+}
+
+export function thumbnail({ label, face = null, azimuth = 0 }) {
+  const which = { label, face, azimuth: Math.round(azimuth ?? 0) };
+  const key = JSON.stringify([station.about.started, which]);
+  return picture(once(key, () => api.thumbnail(which)));
+}
+
+// A frame with boxes on it. `marks` are {box, kind, name}, and `around` is a box to zoom in on.
+export function framed(source, frame, { marks = [], around = null, alt = "" } = {}) {
+  const whole = [0, 0, frame.width, frame.height];
+  const shown = around ? withMargin([around, ...marks.map(({ box }) => box)], whole) : whole;
+  const [left, top, right, bottom] = shown;
+  const placed = (target, box) => {
+    const [x, y] = [100 / (right - left), 100 / (bottom - top)];
+    target.style.inset = `${(box[1] - top) * y}% ${(right - box[2]) * x}% ${(bottom - box[3]) * y}% ${(box[0] - left) * x}%`;
+    return target;
+  };
+  const boxes = marks.map(({ box, kind, name }) =>
+    placed(element(`div.mark.${kind}`, name && element("bdi", name)), box),
+  );
+  const cut = element("div.cut", placed(element("div", picture(source, alt)), whole), ...boxes);
+  cut.style.setProperty("--aspect", (right - left) / (bottom - top));
+  return element("div.framed", cut);
+}
+
+function withMargin(boxes, [, , width, height]) {
+  const [left, top, right, bottom] = [Math.min, Math.min, Math.max, Math.max].map((most, side) =>
+    most(...boxes.map((box) => box[side])),
+  );
+  const half = 0.58 * Math.max(right - left, bottom - top, 1);
+  const [x, y] = [(left + right) / 2, (top + bottom) / 2];
+  return [
+    Math.max(x - half, 0),
+    Math.max(y - half, 0),
+    Math.min(x + half, width),
+    Math.min(y + half, height),
+  ];
+}
+
+export const differencesIn = (result, index) =>
+  result.differences
+    .filter(({ view }) => view === index)
+    .map(({ box }) => ({ box, kind: "difference" }));

@@ -1,0 +1,50 @@
+// Numbers, verdicts and failures as an operator would say them.
+
+import { ApiError } from "./api.js";
+
+export const NO_ANSWER = "The server does not answer. Check that it is running.";
+const BY_STATUS = {
+  0: NO_ANSWER,
+  401: "This server needs its token.",
+  403: "This server does not answer at this address. Ask whoever runs it for the right one.",
+  404: "The server no longer has this. Start again.",
+  408: "Sending took too long. Check the network, or use a smaller picture.",
+  409: "Something changed in another window. Check the screen, and try again.",
+  413: "That is too large to send. Use a smaller file.",
+  503: "The server is busy. Try again in a moment.",
+};
+const UNREADABLE = "That file is not a picture, or it is damaged. Use a JPEG or PNG.";
+const FAILED = "The server could not do that. If it happens again, tell whoever runs it.";
+
+// A failure whose message is already meant for the operator.
+export class Trouble extends Error {}
+
+export function explained(error) {
+  if (error instanceof Trouble) return error.message;
+  if (error.code === "unreadable") return UNREADABLE;
+  if (!(error instanceof ApiError)) reportError(error);
+  else console.warn(error.message);
+  return BY_STATUS[error.status] ?? FAILED;
+}
+
+// Rounded down, so that it never claims more than was found.
+export function percent(probability) {
+  if (probability < 0.001) return "< 0.1%";
+  return `${Math.min(Math.floor(1000 * probability) / 10, 99.9).toFixed(1)}%`;
+}
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+// A turn of the table, which is positive clockwise.
+export const turned = (degrees) =>
+  `${Math.abs(Math.round(degrees))}° ${degrees < 0 ? "counter-clockwise" : "clockwise"}`;
+
+// In (-180, 180].
+export const turnBetween = (from, to) => 180 - ((((180 - to + from) % 360) + 360) % 360);
+
+export function verdictName({ status, label, best_guess: nearest, differences }, job) {
+  if (status === "identified") return label;
+  if (status !== "unknown") return "Cannot tell";
+  const differs = job === "inspect" && differences.length > 0;
+  return differs ? `Differs from ${nearest}` : "Not an enrolled part";
+}

@@ -1,0 +1,63 @@
+"""What the routes share: the model, the open recognitions, the log and the worker threads."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import secrets
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from nextview import Model, Recognizer
+from nextview.imaging.read import read_background
+from nextview.web.limits import Limits
+from nextview.web.log import Log
+from nextview.web.pictures import Illustrator
+from nextview.web.recognitions import MakeRig, Recognition, Recognitions
+from nextview.web.schemas import About, Job, Options
+
+T = TypeVar("T")
+
+_MOST_WORKERS = 8
+
+
+class Station:
+    def __init__(
+        self,
+        model: Model,
+        recognizer_options: Mapping[str, Any],
+        limits: Limits,
+        rig: MakeRig | None,
+        log: str | os.PathLike[str] | None,
+    ) -> None:
+        self.defaults = {k: value for k, value in recognizer_options.items() if value is not None}
+        if "background" in self.defaults:
+            self.defaults["background"] = read_background(self.defaults["background"])
+        # Making a recognizer also finds a bad option now, and not at the first request.
+        self._max_views = Recognizer(model, **self.defaults).max_views
+        self.model, self.illustrator = model, Illustrator(model.faces)
+        self.limits, self.rig = limits, rig
+        self.recognitions, self.log = Recognitions(limits), Log(log, limits.log_bytes)
+        self._workers = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS), "nextview")
+        self._started = secrets.token_hex(8)
+
+    async def on_worker(self, function: Callable[..., T], *arguments: Any) -> T:
+        """For whatever touches pixels or the disk, which would stall the event loop."""
+        return await asyncio.get_running_loop().run_in_executor(self._workers, function, *arguments)
+
+    def recognition(self, options: Options) -> Recognition:
+        return Recognition(self.model, self.illustrator, self.log, self.defaults, options)
+
+    def about(self) -> About:
+        offered: dict[Job, bool] = {
+            "identify": not self.defaults.get("inspect"),
+            "inspect": not self.model.preset,
+        }
+        return About(
+            labels=self.model.labels,
+            max_views=self._max_views,
+            turntable=self.rig is not None,
+            jobs=[job for job, is_offered in offered.items() if is_offered],
+            started=self._started,
+        )
