@@ -9,13 +9,27 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from benchmarks import cameras, features, figures, risk, scene_section, scenes, segmentation
+from benchmarks import (
+    cameras,
+    features,
+    figures,
+    photos,
+    risk,
+    robot,
+    scene_section,
+    scenes,
+    segmentation,
+    several,
+)
 from benchmarks.accuracy import NotRun
 from benchmarks.speed import section as speed
 from benchmarks.speed.timing import one_thread
 
 PARTS: dict[str, Callable[[argparse.Namespace], Iterable[object]]] = {
     **{name: partial(scene_section.measure, name) for name in scenes.names()},
+    **photos.PARTS,
+    **several.PARTS,
+    **robot.PARTS,
     **speed.PARTS,
     "risk": risk.measure,
     "features": features.measure,
@@ -23,6 +37,8 @@ PARTS: dict[str, Callable[[argparse.Namespace], Iterable[object]]] = {
     "cameras": cameras.measure,
 }
 SECTIONS = {
+    "photos": [*photos.PARTS, *several.PARTS],
+    "robot": list(robot.PARTS),
     "accuracy": scenes.names(),
     "uneven": ["uneven-lamp", "uneven-steps"],
     "speed": list(speed.PARTS),

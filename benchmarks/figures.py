@@ -9,11 +9,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from benchmarks import accuracy, cameras, features, risk, segmentation, tables
+from benchmarks import accuracy, cameras, features, rates, risk, segmentation, tables
 from benchmarks.speed import rows as speed
 from benchmarks.speed.scale import Recognition
 
 _TABLES: dict[type, Callable[[Sequence[Any]], str]] = {
+    rates.Rate: rates.rates_table,
     accuracy.Check: tables.targets,
     accuracy.Row: lambda r: tables.verdicts(r) + tables.strangers(r) + tables.after_three_views(r),
     speed.Race: speed.races,

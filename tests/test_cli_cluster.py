@@ -39,6 +39,6 @@ def test_a_cluster_gives_the_same_results(tmp_path, monkeypatch):
     assert "gone" in refused.stderr
     assert evaluations[0] == evaluations[1]
     local, remote = (
-        nextview.load(f"{name}.nextview").appearance.stored() for name in ("here", "there")
+        nextview.load(f"{name}.nextview").objects.stored() for name in ("here", "there")
     )
     np.testing.assert_equal(remote, local)

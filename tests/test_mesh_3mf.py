@@ -3,7 +3,7 @@ import pytest
 import trimesh
 
 from nextview.errors import SourceError
-from nextview.sources.mesh import MeshOptions, mesh_subject
+from nextview.sources.mesh import MeshOptions, laid_mesh
 from nextview.sources.mesh_file import read_mesh
 from tests.mesh_samples import (
     BLUE,
@@ -137,10 +137,10 @@ def test_colors_of_objects_and_triangles(tmp_path):
         f'<object id="{number}" pid="4" pindex="0">{mesh}</object>'
         for number, mesh in [(1, cubes(BODY)), (2, blue)]
     )
-    for items, colors, kind in [([1, 2], [GREEN, BLUE], "textured"), ([1], [GREEN], "bare")]:
+    for items, colors, textured in [([1, 2], [GREEN, BLUE], True), ([1], [GREEN], False)]:
         build = "".join(f'<item objectid="{number}"/>' for number in items)
         assert paint(three_mf(tmp_path, model(green + COLORS + objects, build)))[::12] == colors
-        assert mesh_subject(tmp_path / "a.3mf", "a", MeshOptions(faces="modeled")).kind == kind
+        assert laid_mesh(tmp_path / "a.3mf", MeshOptions(faces="modeled")).textured == textured
 
 
 def test_a_texture(tmp_path):

@@ -1,17 +1,18 @@
 import pickle
 import socket
 
+import cv2
 import numpy as np
 import pytest
 import trimesh
 from PIL import Image
 
 from nextview.errors import OptionError, SourceError
-from nextview.geometry.view import View
+from nextview.model.intake import mesh_faces
 from nextview.render.mesh import Mesh
 from nextview.render.primitives import box, cylinder, facing, turned
 from nextview.sources import mesh_file
-from nextview.sources.mesh import MeshOptions, mesh_subject
+from nextview.sources.mesh import MeshOptions, laid_mesh
 from nextview.sources.mesh_file import read_mesh, to_glb
 from nextview.sources.resting import DOWN, laid_on, resting_faces
 
@@ -21,11 +22,26 @@ MAPPED = "vt 0 0\nvt 1 0\nvt 0 1\nf 1/1 3/2 2/3\nf 1/1 2/2 4/3\nf 1/1 4/2 3/3\nf
 
 
 def subject(path, **options):
-    return mesh_subject(path, "part", MeshOptions(**options))
+    return laid_mesh(path, MeshOptions(**options))
+
+
+def enrolled(path, **options):
+    return mesh_faces("part", subject(path, **options))
+
+
+def priors(path, **options):
+    return {face.name: face.chance for face in subject(path, **options).faces}
+
+
+def kept(path, **options):
+    return enrolled(path, **options)[0].solid.records.unpacked(0)
 
 
 def first_image(path, **options):
-    return next(iter(subject(path, faces="modeled", **options).photos())).image.astype(int)
+    crop = enrolled(path, faces="modeled", **options)[0].crops[0]
+    return cv2.resize(
+        cv2.cvtColor(crop, cv2.COLOR_RGBA2mRGBA), (48, 48), interpolation=cv2.INTER_AREA
+    ).astype(int)
 
 
 def saved(mesh, path, **options):
@@ -34,8 +50,8 @@ def saved(mesh, path, **options):
 
 
 def sides(path, tmp_path, **options):
-    """Of the mesh that the subject keeps."""
-    (tmp_path / "kept.glb").write_bytes(subject(path, **options).mesh)
+    """Of the mesh that a model keeps, whose axes are the file's."""
+    (tmp_path / "kept.glb").write_bytes(kept(path, **options))
     return np.ptp(read_mesh(tmp_path / "kept.glb").vertices, axis=0)
 
 
@@ -102,21 +118,19 @@ def test_laid_on_is_a_rotation_that_puts_the_face_down():
 
 def test_the_face_as_modeled_is_kept_however_unlikely(tmp_path):
     path = saved(box(4, 8, 100, GRAY), tmp_path / "rod.stl")
-    assert 0.04 < subject(path).face_priors["-Z down"] < 0.05
-    assert len(subject(path, faces=2).face_priors) == 2
-    assert subject(path, faces="modeled").face_priors == {"-Z down": 1}
-    assert subject(path, faces="modeled", up="y").face_priors == {"-Y down": 1}
+    assert 0.04 < priors(path)["-Z down"] < 0.05
+    assert len(priors(path, faces=2)) == 2
+    assert priors(path, faces="modeled") == {"-Z down": 1}
+    assert priors(path, faces="modeled", up="y") == {"-Y down": 1}
 
 
-def test_renders_cover_the_views_and_azimuth_zero_looks_from_x(tmp_path):
+def test_azimuth_zero_looks_from_x(tmp_path):
     path = saved(box(10, 60, 20, GRAY), tmp_path / "wall.stl")
-    part = pickle.loads(pickle.dumps(subject(path, faces="modeled", elevations=[30, 0])))
-    photos = list(part.photos())
-    assert part.kind == "bare"
-    assert [p.view for p in photos] == [View(a, e) for e in (0, 30) for a in range(0, 360, 15)]
-    assert 150 < photos[0].image[..., 3].any(axis=0).sum() < 190
-    assert photos[0].image[96, 96] == pytest.approx((127.5, 127.5, 0, 255), abs=1)
-    assert not any(p.image[[0, -1], :, 3].any() or p.image[:, [0, -1], 3].any() for p in photos)
+    (face,) = pickle.loads(pickle.dumps(enrolled(path, faces="modeled", elevations=[30, 0])))
+    assert face.kind == "bare"
+    assert face.views.tolist() == [[a, e] for e in (0, 30) for a in range(0, 360, 15)]
+    height, width, _ = face.crops[0].shape
+    assert width / height == pytest.approx(3, rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -124,12 +138,12 @@ def test_renders_cover_the_views_and_azimuth_zero_looks_from_x(tmp_path):
 )
 def test_one_pale_color_is_not_the_objects_own(tmp_path, color, kind):
     (tmp_path / "part.glb").write_bytes(to_glb(box(1, 2, 3, color)))
-    assert subject(tmp_path / "part.glb").kind == kind
+    assert enrolled(tmp_path / "part.glb")[0].kind == kind
 
 
 def test_a_uv_map_without_a_texture_is_bare(tmp_path):
     (tmp_path / "part.obj").write_text(TETRAHEDRON + MAPPED)
-    assert subject(tmp_path / "part.obj").kind == "bare"
+    assert enrolled(tmp_path / "part.obj")[0].kind == "bare"
 
 
 def test_scenes_keep_their_transforms_and_materials(tmp_path):
@@ -141,7 +155,7 @@ def test_scenes_keep_their_transforms_and_materials(tmp_path):
             cube, transform=trimesh.transformations.translation_matrix((x, x / 5, 0))
         )
     scene.export(tmp_path / "two.glb")
-    assert sides(tmp_path / "two.glb", tmp_path) == pytest.approx((6, 1, 2))
+    assert sides(tmp_path / "two.glb", tmp_path) == pytest.approx((6, 2, 1))
     colors = np.unique(read_mesh(tmp_path / "two.glb").colors.reshape(-1, 3), axis=0)
     assert colors.tolist() == [[0, 0, 128], [255, 0, 0]]
 
@@ -149,7 +163,7 @@ def test_scenes_keep_their_transforms_and_materials(tmp_path):
 @pytest.mark.parametrize("texture", ["skin.png", r"C:\scans\skin.png"])
 def test_textures_are_found_and_kept(tmp_path, texture):
     path = textured_obj(tmp_path, texture)
-    (tmp_path / "kept.glb").write_bytes(subject(path).mesh)
+    (tmp_path / "kept.glb").write_bytes(kept(path))
     assert (read_mesh(tmp_path / "kept.glb").textures[0] == (200, 30, 30)).all()
 
 
@@ -161,11 +175,11 @@ def test_a_missing_companion_is_an_error(tmp_path, name):
         subject(path)
 
 
-@pytest.mark.parametrize("kept", [4, 50])
-def test_a_damaged_texture_is_an_error(tmp_path, kept):
+@pytest.mark.parametrize("left", [4, 50])
+def test_a_damaged_texture_is_an_error(tmp_path, left):
     path = textured_obj(tmp_path)
-    glb = subject(path).mesh
-    (tmp_path / "skin.png").write_bytes((tmp_path / "skin.png").read_bytes()[:kept])
+    glb = kept(path)
+    (tmp_path / "skin.png").write_bytes((tmp_path / "skin.png").read_bytes()[:left])
     with pytest.raises(SourceError, match=r"part\.obj"):
         subject(path)
     (tmp_path / "part.glb").write_bytes(glb.replace(b"\x89PNG", b"junk"))
@@ -268,7 +282,7 @@ def test_one_part_in_four_formats(data, tmp_path, suffix):
 @pytest.mark.parametrize(
     ("name", "kind", "meters"),
     [
-        ("Duck.glb", "textured", (1.655, 1.152, 1.541)),
+        ("Duck.glb", "textured", (1.655, 1.541, 1.152)),
         ("fuze.obj", "textured", (0.072, 0.074, 0.215)),
         ("fuze_ascii.ply", "textured", (0.072, 0.074, 0.215)),
         ("box_prod.3mf", "bare", (0.01, 0.02, 0.03)),
@@ -278,6 +292,7 @@ def test_one_part_in_four_formats(data, tmp_path, suffix):
 )
 def test_ordinary_exports(data, tmp_path, name, kind, meters):
     path = data / "cad/formats" / name
-    assert subject(path, faces="modeled").kind == kind
+    assert enrolled(path, faces="modeled")[0].kind == kind
     assert sides(path, tmp_path, faces="modeled") == pytest.approx(meters, rel=0.02)
-    assert np.abs(first_image(path) - first_image(tmp_path / "kept.glb", up="z")).mean() < 0.5
+    up = "y" if path.suffix == ".glb" else "z"
+    assert np.abs(first_image(path) - first_image(tmp_path / "kept.glb", up=up)).mean() < 0.5

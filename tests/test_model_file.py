@@ -11,14 +11,17 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import nextview
 from nextview import NextviewError, Recognizer
-from nextview.checking.turns import TurnAppearance
+from nextview.cli import app
 from nextview.features.choice import features_for
-from nextview.matching.trials import fit_gallery
 from nextview.model import store
+from nextview.model.objects import Objects
+from nextview.render.mesh import Mesh
 from nextview.render.parts import demo_parts, random_part
+from nextview.sources.resting import laid_on
 from nextview.workers import Work
 from tests import format_fixture
 from tests.bench import FIRST, enrolled, frame, missed, pose_error, results, rig, shot, verdicts
@@ -27,6 +30,10 @@ PARTS = {"cam": random_part(0), 'é/"nut"; --': random_part(1)}
 PARTS |= {label: demo_parts()[label] for label in ("valve", "valve-mark")}
 KILLED_SAVE = """
 import os, signal, sys, nextview
+from nextview.cli import app
+from nextview.render.mesh import Mesh
+from nextview.sources.resting import laid_on
+from nextview.model.objects import Objects
 from nextview.model import store
 
 def killed(*_):
@@ -130,7 +137,7 @@ def test_a_truncated_file_is_called_damaged(path, share):
 
 def test_a_flipped_bit_is_reported_or_changes_nothing(model, path):
     def contents(model):
-        values, arrays = model.appearance.stored()
+        values, arrays = model.objects.stored()
         views = [face.views.tobytes() for face in model.faces]
         return model.labels, views, crops(model), values, [a.tobytes() for a in arrays.values()]
 
@@ -200,7 +207,7 @@ def test_a_features_function_that_gives_no_vector(answer):
 
 def test_a_file_from_a_release_with_other_features_is_refitted(model, tmp_path):
     earlier = replace(features_for(thumbnail), name="default")
-    old = nextview.Model(TurnAppearance(fit_gallery(model.faces, earlier, Work())), {})
+    old = nextview.Model(Objects(earlier).edited(model.faces, Work()))
     old.save(path := tmp_path / "old.nextview")
     assert answers(nextview.load(path)) == answers(model)
 
@@ -218,3 +225,29 @@ def test_every_released_format_opens_and_can_be_edited(number, tmp_path):
     recognizer = Recognizer(nextview.load(tmp_path / "copy.nextview"))
     assert recognizer.observe(frame(random_part(2), 40), at=FIRST).best_guess == "new"
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("number", range(1, store.FORMAT + 1))
+def test_a_stored_mesh_keeps_its_faces_and_says_which_axes_it_has(number, tmp_path):
+    path = format_fixture.FOLDER / f"format-{number}-mesh.nextview"
+    nextview.load(path).save(tmp_path / "copy.nextview")
+    model = nextview.load(tmp_path / "copy.nextview")
+    assert model.labels == ["cam", "ell"]
+    faces = [face for face in model.faces if face.label == "ell"]
+    assert len(faces) == 2 and sum(face.prior for face in faces) == pytest.approx(1)
+    info = CliRunner().invoke(app, ["info", str(tmp_path / "copy.nextview")]).output
+    assert ("stored with Z up" in info) == (number == 1)
+
+    painted = Mesh.build(format_fixture.ELL.vertices, format_fixture.ELL.triangles, (200, 60, 50))
+    standing = painted.transformed(laid_on(np.array([0.0, -1, 0])))
+    result = results(model, rig(standing, 100, size=256))[-1]
+    assert (result.label, result.face) == ("ell", "-Y down") and pose_error(result, 100) < 6
+    cam = rig(format_fixture.PARTS["cam"], 100, **format_fixture.CAMERA)
+    assert results(model, cam)[-1].label == "cam"
+
+
+def test_a_format_1_model_with_the_earlier_network_is_refitted():
+    model = nextview.load(format_fixture.FOLDER / "format-1-dinov2.nextview")
+    for label, mesh in format_fixture.PARTS.items():
+        result = results(model, rig(mesh, 100, **format_fixture.CAMERA))[-1]
+        assert result.label == label and pose_error(result, 100) < 10

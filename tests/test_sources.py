@@ -7,7 +7,7 @@ from nextview.errors import NextviewError, SourceError
 from nextview.geometry.view import View
 from nextview.sources import table
 from nextview.sources.discover import find_subjects
-from nextview.sources.subject import Photo, Subject
+from nextview.sources.subject import Photo
 
 
 def touch(root, *names):
@@ -20,14 +20,6 @@ def touch(root, *names):
 def views(source, **options):
     subjects = pickle.loads(pickle.dumps(find_subjects(source, **options)))
     return {s.label: [str(photo.view) for photo in s.photos()] for s in subjects}
-
-
-@pytest.fixture
-def unread_meshes(monkeypatch):
-    monkeypatch.setattr(
-        "nextview.sources.folder.mesh_subject",
-        lambda path, label, options: Subject(label, path.name, list, "bare"),
-    )
 
 
 @pytest.mark.parametrize(
@@ -71,10 +63,10 @@ def test_labels_from_folders_and_flat_names(tmp_path, monkeypatch):
         [f"2024-05-01 12.{n}.15.jpg" for n in range(10, 22)],
     ],
 )
-def test_counters_are_not_angles(tmp_path, names):
+def test_counters_are_not_angles(tmp_path, names, caplog):
     folder = touch(tmp_path / "cup", *names)
-    with pytest.raises(SourceError, match=r"--full-turn.*full_turn=True"):
-        find_subjects(folder)
+    assert views(folder) == {"cup": ["None"] * len(names)}
+    assert "--full-turn" in caplog.text
     photos = list(find_subjects(folder, full_turn=True)[0].photos())
     assert [Path(photo.image).name for photo in photos] == names
     assert photos[1].view == View(360 / len(names))
@@ -97,7 +89,7 @@ def test_faces(tmp_path):
         assert {p.face: p.view.azimuth for p in cup.photos()} == {"up": 0, "on its side": 90}
 
 
-def test_videos_and_meshes_are_labeled_by_stem_or_own_folder(tmp_path, unread_meshes):
+def test_videos_and_meshes_are_labeled_by_stem_or_own_folder(tmp_path):
     touch(tmp_path, "hinge.MP4", "lid.stl", "cup/clip.mov", "can/textured.obj", "can/maps/a b.png")
     touch(tmp_path, *(f"can/{n}.png" for n in range(5)))
     names = ["maps/a b.png", *(f"{n}.png" for n in range(5))]
@@ -111,7 +103,7 @@ def test_videos_and_meshes_are_labeled_by_stem_or_own_folder(tmp_path, unread_me
     }
 
 
-def test_a_preview_and_an_empty_folder_are_named(tmp_path, unread_meshes, caplog):
+def test_a_preview_and_an_empty_folder_are_named(tmp_path, caplog):
     touch(tmp_path, "lid/part.stl", "lid/preview.png", "cup/notes.txt")
     assert [subject.label for subject in find_subjects(tmp_path)] == ["lid"]
     assert "preview.png" in caplog.text
@@ -126,9 +118,7 @@ def test_a_preview_and_an_empty_folder_are_named(tmp_path, unread_meshes, caplog
         ("a.stl a.SLDPRT b.m2ts c.fbx", "b a", "c.fbx: left out, as this 3D format"),
     ],
 )
-def test_no_object_is_lost_among_its_companions(
-    tmp_path, unread_meshes, caplog, names, labels, left_out
-):
+def test_no_object_is_lost_among_its_companions(tmp_path, caplog, names, labels, left_out):
     assert [s.label for s in find_subjects(touch(tmp_path, *names.split()))] == labels.split()
     (warning,) = caplog.messages
     assert left_out in warning
@@ -138,11 +128,10 @@ def test_no_object_is_lost_among_its_companions(
     ("names", "message"),
     [
         ("LICENSE", "no images"),
-        ("cup/0.jpg cup/90.jpg cup/front.jpg", "front.jpg: the name holds no angle"),
         ("cup/az0.jpg cup/90.jpg", "90.jpg: the name has no azimuth"),
         ("cup/az0_el95.jpg", "elevation is 95"),
         ("cup/030_el20.jpg", "no 'az'"),
-        ("cup_0.jpg lid_0.jpg", "its own folder"),
+        ("cup_0.jpg cup_120.jpg cup_240.jpg lid_0.jpg lid_120.jpg lid_240.jpg", "its own folder"),
         ("a_az0.jpg a_az90.jpg a_az180.jpg b_az0.jpg b_az90.jpg b_az180.jpg", "two objects"),
         ("cup/az-000.jpg cup/az-030.jpg", "minus sign"),
         ("cup__0.jpg lid__0.jpg 30.jpg", "30.jpg: the name has no object"),
@@ -237,7 +226,7 @@ def test_a_table_over_the_limit_is_refused(tmp_path, monkeypatch):
         find_subjects(write_table(tmp_path, CLEAN))
 
 
-def test_public_data(data, unread_meshes, caplog):
+def test_public_data(data, caplog):
     for name, objects, photos in [("coil-100", 100, 72), ("eth-80", 40, 41), ("raw-frames", 5, 24)]:
         assert [len(found) for found in views(data / name).values()] == [photos] * objects
     assert "a_cups" in {subject.label for subject in find_subjects(data / "ycb")}

@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 
-import nextview
 from nextview import NextviewError, Recognizer, View
-from nextview.checking.mixed import MixedAppearance
 from nextview.render.parts import demo_parts, random_part
-from nextview.rigs.virtual import BACKDROP, photographed
-from tests.bench import CAMERA, FIRST, enrolled, frame, missed, pose_error, verdict, verdicts
+from nextview.rigs.virtual import BACKDROP
+from tests.bench import FIRST, enrolled, frame, pose_error
 
 TWINS = {label: demo_parts()[label] for label in ("valve", "valve-mark")}
 """The mark is at azimuth 180."""
@@ -77,13 +75,3 @@ def test_the_box_is_where_the_object_is(model, roll):
     box = recognizer.observe(image, at=View(0, 25, roll)).box
     assert box == pytest.approx((columns.min(), rows.min(), columns.max(), rows.max()), abs=3)
     assert recognizer.observe(np.full_like(image, BACKDROP)).box is None
-
-
-def test_two_appearances_compete_in_one_belief(model):
-    others = {f"other{seed}": random_part(seed) for seed in (1, 2)}
-    domes = [photographed(m, label, 30, (10, 25, 40), **CAMERA) for label, m in others.items()]
-    parts = model.appearance, nextview.enroll(domes).appearance
-    mixed = nextview.Model(MixedAppearance(parts), {})
-    assert not missed(verdicts(mixed, PARTS | others, (63.5, 184.5)))
-    assert pose_error(verdict(mixed, PARTS["part"], 63.5), 63.5) < 3
-    assert verdict(mixed, random_part(50)).status == "unknown"

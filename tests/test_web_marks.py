@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import nextview
-from nextview.checking.marks import Aspect, Marker, marked, thumbnail, visible
+from nextview.checking.marks import Aspect, Marker, marked, thumbnail
 from nextview.imaging.cutout import cut_out
 from nextview.render.primitives import box
 from nextview.rigs.virtual import VirtualRig, photographed
@@ -35,6 +35,6 @@ def test_a_bare_mesh_is_shown_gray_and_in_proportion(tmp_path):
     face = nextview.enroll(tmp_path / "bar.stl", elevations=[25], progress=False).faces[0]
     picture = thumbnail(face, 5, 100)
     solid = picture[..., 3] > 128
-    height, width = visible(face, 5).shape[:2]
+    height, width = face.crops[5].shape[:2]
     assert np.ptp(picture[solid][:, :3], axis=1).max() == 0
     assert solid.any(0).sum() / solid.any(1).sum() == pytest.approx(width / height, rel=0.1)

@@ -227,10 +227,13 @@ def _is_one_piece(path: Path) -> bool:
     return all(((low < shell.mean(axis=0)) & (shell.mean(axis=0) < high)).all() for shell in shells)
 
 
-def _printed_parts(told: float | None) -> Scene:
+def printer_parts() -> dict[str, Path]:
     paths = sorted(data_folder("cad/printer-parts").glob("*.stl"))
-    files = {path.stem: path for path in paths if _is_one_piece(path)}
-    name = f"printed-parts-{told or 'unknown'}"
+    return {path.stem: path for path in paths if _is_one_piece(path)}
+
+
+def _printed_parts(told: float | None) -> Scene:
+    files, name = printer_parts(), f"printed-parts-{told or 'unknown'}"
     return _mesh_scene(name, files, list(files.values()), told, Targets(right=95, wrong=1, views=3))
 
 

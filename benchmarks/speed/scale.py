@@ -126,5 +126,5 @@ def kept_model(count: int) -> Path:
 
 def _features_version() -> str:
     photo = next(iter(procedural.subject(0).photos()))
-    vector = features_for(DEFAULT).of_enrolled(cut_out(photo.image).rgba, "photos")
+    vector = features_for(DEFAULT).vector(cut_out(photo.image).rgba)
     return hashlib.sha256(np.rint(100 * vector).astype(np.int32)).hexdigest()[:8]

@@ -8,11 +8,13 @@ from nextview.errors import NextviewError
 
 if TYPE_CHECKING:
     from nextview.evaluation import evaluate
+    from nextview.geometry.intrinsics import Intrinsics
     from nextview.geometry.view import View
     from nextview.inference.belief import Belief
     from nextview.model import Model, enroll, load
     from nextview.recognition.recognizer import Recognizer
     from nextview.recognition.result import Candidate, Difference, FrameQuality, Result, Status
+    from nextview.recognition.scene import Scene
     from nextview.report import Report, analyze
     from nextview.rigs.rig import Rig
     from nextview.sources.subject import Photo
@@ -22,6 +24,7 @@ __all__ = [
     "Candidate",
     "Difference",
     "FrameQuality",
+    "Intrinsics",
     "Model",
     "NextviewError",
     "Photo",
@@ -29,6 +32,7 @@ __all__ = [
     "Report",
     "Result",
     "Rig",
+    "Scene",
     "Status",
     "View",
     "analyze",
@@ -42,10 +46,12 @@ kernel_cache.make_room()
 # Names load on first use, so that `nextview --help` does not wait for NumPy and Numba.
 _HOMES = {
     "evaluation": ("evaluate",),
+    "geometry.intrinsics": ("Intrinsics",),
     "geometry.view": ("View",),
     "inference.belief": ("Belief",),
     "model": ("Model", "enroll", "load"),
     "recognition.recognizer": ("Recognizer",),
+    "recognition.scene": ("Scene",),
     "report": ("Report", "analyze"),
     "recognition.result": ("Candidate", "Difference", "FrameQuality", "Result", "Status"),
     "rigs.rig": ("Rig",),

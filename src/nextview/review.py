@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from nextview.features.pixels import describe
 from nextview.geometry.angles import view_distance, wrap
 from nextview.imaging.face import Face
+from nextview.matching.order import unlikeness
 from nextview.model import Model
 from nextview.workers import Work
 
@@ -33,7 +34,6 @@ _SWAPPED = (20, 30), (1.5, 1.75)
 """The like ratio for a swap, at two steps in degrees."""
 _RESIZED, _RESIZED_PER_DEGREE = 1.25, 0.018
 _HARMLESS_GAP, _HARMLESS_SWAP = 30.0, 7.0
-_NOISE = 0.01
 _CHECK_CUTOUT = "Check it on the contact sheet; retake it, mask it or remove it."
 
 
@@ -146,14 +146,10 @@ def _unlikeness(face: Face) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
     The model's own points will not do: its eigenspace is fitted to play down whatever sets a photo
     apart from its neighbors, and with few objects it learns the very faults sought here.
     """
-    channels = [np.array(each) for each in zip(*map(describe, face.crops), strict=True)]
-    logs = []
-    for vectors in channels:
-        gram = vectors @ vectors.T
-        logs.append(np.log(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram + _NOISE))
+    descriptions = list(map(describe, face.crops))
     first: dict[bytes, int] = {}
-    copies = [first.setdefault(row.tobytes(), photo) for photo, row in enumerate(channels[1])]
-    return np.exp(np.mean(logs, axis=0)), np.array(copies)
+    copies = [first.setdefault(each[1].tobytes(), photo) for photo, each in enumerate(descriptions)]
+    return unlikeness(descriptions), np.array(copies)
 
 
 def _odd(face: Face, ring: _Ring) -> Iterator[tuple[int, _Fault]]:

@@ -147,7 +147,7 @@ class PhotoFindings:
         """Not if the frame may show a whole side that has no photo, unless that was asked for."""
         face = self.references.face
         has_blind_side = self.look.gallery.manifolds[face].widest_gap > _BLIND_GAP
-        return self.look.can_check(face) and (self.inspect or not has_blind_side)
+        return not self.look.is_blurred and (self.inspect or not has_blind_side)
 
     @property
     def _can_tell(self) -> bool:

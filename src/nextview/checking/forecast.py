@@ -10,7 +10,6 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.checking import relief
 from nextview.checking.fitted import fitted
 from nextview.checking.references import (
     FARTHEST_REFERENCE,
@@ -114,6 +113,4 @@ class Forecaster:
             residual = comparison.glance(rival)._replace(gap=_USUAL_GAP)
         else:
             residual = comparison.residual(rival)
-        nats = float(tolerance.nats(residual, _USUAL_RIVAL).max())
-        by_relief = relief.penalties(comparison, [References(face, (photo,), (0,)), rival])[1]
-        return max(nats, by_relief)
+        return float(tolerance.nats(residual, _USUAL_RIVAL).max(initial=0))

@@ -65,10 +65,6 @@ class Look:
         best = self.gallery.manifolds[self.match.face].score(point).max()
         return bool(best > self.match.best + _CLEARLY)
 
-    def can_check(self, face: int) -> bool:
-        """A render has neither the shadows nor the sheen of a photo, which would all be flaws."""
-        return not self.is_blurred and self.gallery.faces[face].kind == "photos"
-
     def references(self, face: int, node: int) -> References:
         return References.around(face, self.gallery.manifolds[face].stencil, node)
 

@@ -4,8 +4,7 @@
     spots = marker.spots(cutout.rgba, rival=Aspect(3, 120.0), own=Aspect(0, 120.0))
     picture = marked(cutout.rgba, spots, side=256)
 
-To compare two enrolled objects, take `visible(face, photo)` as the cut-out. Every picture is RGBA
-with a transparent backdrop, and keeps the object's proportions.
+Every picture is RGBA with a transparent backdrop, and keeps the object's proportions.
 """
 
 from __future__ import annotations
@@ -22,10 +21,8 @@ from nextview.checking.references import FINE_STEP, Comparison, ReferenceViews
 from nextview.checking.residual import differences
 from nextview.geometry.angles import view_distance
 from nextview.imaging.face import Face
-from nextview.imaging.lamps import TYPICAL_LAMPS, lit
 from nextview.imaging.normalize import extent_of, in_cutout
-
-Rgba = NDArray[np.uint8]
+from nextview.imaging.types import Rgba
 
 _FAINTEST = 16
 """Gray levels. Sensor noise and the warp leave less than this."""
@@ -106,15 +103,9 @@ def nearest_photos(face: Face, azimuth: float, elevation: float = math.nan) -> l
     return [first, *(photo for photo in others if gaps[photo] <= FINE_STEP)]
 
 
-def visible(face: Face, photo: int) -> Rgba:
-    """An enrolled cut-out as a camera might show it: a bare mesh's normals are lit."""
-    crop = face.crops[photo]
-    return lit(crop, TYPICAL_LAMPS[0]) if face.kind == "bare" else crop
-
-
 def thumbnail(face: Face, photo: int, side: int) -> Rgba:
     """An enrolled photo, centered in a (side, side, 4) picture."""
-    return marked(visible(face, photo), [], side)
+    return marked(face.crops[photo], [], side)
 
 
 def marked(rgba: Rgba, spots: Sequence[Spot], side: int) -> Rgba:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from nextview.checking.residual import MAP_SIDE, Map, Residual, residual, spread
 from nextview.imaging.alignment import Aligner, Likeness, as_soft_as
 from nextview.imaging.face import Face
-from nextview.imaging.lamps import lit_like, lit_plainly
 from nextview.imaging.patch import Patch
 from nextview.matching.interpolation import Stencil, held_out_stencil
 
@@ -62,20 +61,12 @@ class ReferenceViews:
         boxes = np.array([face.boxes[0] for face in faces])
         length = np.median((boxes[:, 2:4] - boxes[:, :2]).max(axis=1))
         self.side = int(np.clip(round(length / MAP_SIDE), 3, 7)) * MAP_SIDE
-        self._stored = lru_cache(maxsize=_CACHE_BYTES // (6 * self.side**2))(self._read)
+        self.patch = lru_cache(maxsize=_CACHE_BYTES // (6 * self.side**2))(self._read)
         self.rises = lru_cache(maxsize=16384)(self._rises)
         self.held_out = lru_cache(maxsize=16384)(self._held_out)
 
     def compare(self, rgba: NDArray[np.uint8]) -> Comparison:
         return Comparison(self, Patch.of(rgba, self.side))
-
-    def patch(self, face: int, photo: int, frame: Patch | None = None) -> Patch:
-        """A bare mesh is lit like `frame`, or else plainly."""
-        stored = self._stored(face, photo)
-        if self.faces[face].kind != "bare":
-            return stored
-        normals = stored.pixels
-        return stored.showing(lit_like(normals, frame.pixels) if frame else lit_plainly(normals))
 
     def _rises(self, face: int) -> bool:
         """Whether it was seen from several heights."""
@@ -100,7 +91,7 @@ class Comparison:
 
     def likeness(self, face: int, photo: int) -> Likeness:
         if (face, photo) not in self._likenesses:
-            reference = self.views.patch(face, photo, self.frame)
+            reference = self.views.patch(face, photo)
             self._likenesses[face, photo] = self.aligner.likeness(reference)
         return self._likenesses[face, photo]
 
@@ -119,7 +110,7 @@ class Comparison:
             face, photos, gaps = references
             patches = [self.likeness(face, photo).patch for photo in photos]
             if len(photos) > 1:
-                nearest = self.views.patch(face, photos[0], self.frame)
+                nearest = self.views.patch(face, photos[0])
                 patches = [as_soft_as(self.frame, nearest, patch) for patch in patches]
             self._residuals[references] = residual(
                 self.frame, patches, gaps, self.views.rises(face)

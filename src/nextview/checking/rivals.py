@@ -13,7 +13,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.checking import relief
 from nextview.checking.fitted import fitted
 from nextview.checking.references import SURE_GAP, Comparison, References
 from nextview.checking.residual import Map, Residual, spread
@@ -34,8 +33,7 @@ def penalties(comparison: Comparison, hypotheses: Sequence[References]) -> NDArr
             if tolerance.nats(own, rival).max() > 0:
                 nats[index] = tolerance.nats(comparison.residual(hypotheses[index]), rival).max()
     nearest = min(each.gaps[0] for each in hypotheses)
-    limited = nats.clip(0, [most_nats(each, nearest) for each in hypotheses])
-    return np.maximum(limited, relief.penalties(comparison, hypotheses))
+    return nats.clip(0, [most_nats(each, nearest) for each in hypotheses])
 
 
 def most_nats(references: References, rivals_gap: int) -> float:

@@ -13,12 +13,10 @@ from nextview.checking.evidence import FrameEvidence
 from nextview.checking.forecast import Forecaster
 from nextview.checking.look import Look
 from nextview.checking.symmetry import symmetry_of
-from nextview.imaging.face import Face
 from nextview.imaging.frame import Frame
 from nextview.inference.evidence import Evidence, Sights
 from nextview.matching.gallery import Gallery
-from nextview.matching.trials import edited_gallery
-from nextview.workers import Work
+from nextview.matching.search import cutout_for
 
 
 class TurnAppearance:
@@ -32,16 +30,10 @@ class TurnAppearance:
     def __reduce__(self) -> tuple[Any, ...]:
         return TurnAppearance, (self.gallery,)
 
-    def edited(self, faces: Sequence[Face], work: Work) -> TurnAppearance:
-        return TurnAppearance(edited_gallery(self.gallery, faces, work))
-
-    def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return self.gallery.stored()
-
     def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> FrameEvidence | None:
-        if frame.cutout is None:
+        if (cutout := cutout_for(frame, self.gallery.features)) is None:
             return None
-        look = Look(self.gallery, self.forecaster.views, frame.cutout, frame.view)
+        look = Look(self.gallery, self.forecaster.views, cutout, frame.view)
         own = [each for each in earlier if isinstance(each, FrameEvidence)]
         return FrameEvidence(look, own, self.symmetry)
 

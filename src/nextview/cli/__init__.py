@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from nextview.cli import demo, edit, identify, measure, report, rig, serve, startup, terminal
+from nextview.cli import demo, edit, find, identify, measure, report, rig, serve, startup, terminal
 from nextview.cli.options import with_groups
 from nextview.errors import NextviewError, is_out_of_memory
 
@@ -84,6 +84,6 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
 
 _register("First", demo.demo)
 _register("Models", edit.enroll, edit.add, edit.remove, edit.info)
-_register("Recognizing", identify.identify, rig.run, serve.serve)
+_register("Recognizing", identify.identify, find.find, rig.run, serve.serve)
 _register("Measuring", measure.evaluate, measure.calibrate, report.report)
 _register("Rigs", rig.capture, rig.check_rig)

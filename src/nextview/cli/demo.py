@@ -8,6 +8,7 @@ import typer
 
 from nextview.cli import results, terminal
 from nextview.cli.edit import check_model_target
+from nextview.cli.find import say_parts
 from nextview.cli.options import AsJson, option
 from nextview.cli.pictures import DEMO_PICTURE
 from nextview.errors import OptionError, choices
@@ -26,6 +27,10 @@ def demo(
     serve: Annotated[
         bool, option("Open the operator's page on a virtual turntable instead.", "--serve")
     ] = False,
+    scene: Annotated[
+        bool,
+        option("Find several parts with a wrist camera instead. Fetches the network.", "--scene"),
+    ] = False,
     port: Annotated[int, option("For --serve. 0 picks a free one.", metavar="N")] = 8000,
     as_json: AsJson = False,
 ) -> None:
@@ -34,6 +39,8 @@ def demo(
     from nextview.geometry.view import View
     from nextview.render.parts import demo_parts
 
+    if scene:
+        return _scene(DEMO_PICTURE.target(output, Path("nextview-demo.png"), None), as_json)
     parts, azimuth = demo_parts(), View(azimuth).azimuth
     if part not in parts:
         raise OptionError(f"--part is {part!r}. {choices(part, list(parts))}")
@@ -75,3 +82,19 @@ def demo(
         truth = {"label": part, "azimuth": azimuth}
         terminal.say_json({**result.to_dict(), "truth": truth, "picture": str(target)})
     raise typer.Exit(results.EXIT_STATUS[result.status])
+
+
+def _scene(target: Path, as_json: bool) -> None:
+    from nextview import demo_scene
+    from nextview.cli.drawing import scene_drawing
+
+    tell = terminal.note if as_json else terminal.say
+    places = (f"{label} at {x:g}, {y:g}" for label, _, _, x, y in demo_scene.LAYOUT)
+    tell(f"On the bench, unknown to the recognizer: {'; '.join(places)}.")
+    frames, found, outlines = zip(*demo_scene.look_over(demo_scene.enroll_parts()), strict=True)
+    if as_json:
+        terminal.say_json({"parts": [each.to_dict() for each in found[-1]], "picture": str(target)})
+    else:
+        say_parts(f"After {terminal.counted(len(frames), 'view')}", found[-1])
+    DEMO_PICTURE.save(scene_drawing(frames, [""] * len(frames), found, outlines), target)
+    tell(f"Saved a picture of the views as {target}.")

@@ -1,4 +1,4 @@
-"""The frames of a run side by side, with the fitted outline and the differences marked."""
+"""Frames side by side, with the fitted outlines, and the differences or the names."""
 
 from __future__ import annotations
 
@@ -7,49 +7,86 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from nextview.imaging.read import read_image
+from nextview.imaging.types import ImageLike
+from nextview.plots.contact_sheet import font_of
 from nextview.recognition.result import Result
 
-_SIDE, _COLUMNS, _CAPTION, _GAP = 480, 4, 30, 8
-_OUTLINE, _DIFFERENCE, _PAPER, _INK = "#00d060", "#ff00aa", "white", "#202020"
+_SIDE, _SCENE_SIDE, _WIDEST, _CAPTION, _GAP = 480, 960, 2000, 30, 8
+_OUTLINE, _DOUBT, _DIFFERENCE, _PAPER, _INK = "#00d060", "#ffb000", "#ff00aa", "white", "#202020"
+
+Lines = Sequence[np.ndarray]
 
 
-def drawing(
-    photos: Sequence[Path], outlines: Sequence[Sequence[np.ndarray]], result: Result
-) -> Image.Image:
-    tiles = [
-        _tile(photo, lines, [each.box for each in result.differences if each.view == index])
-        for index, (photo, lines) in enumerate(zip(photos, outlines, strict=True))
-    ]
-    columns, height = min(len(tiles), _COLUMNS), max(tile.height for tile in tiles) + _CAPTION
-    size = columns * (_SIDE + _GAP) + _GAP, math.ceil(len(tiles) / columns) * height + _CAPTION
-    page = Image.new("RGB", size, _PAPER)
-    pen, font = ImageDraw.Draw(page), ImageFont.load_default(16)
+def drawing(photos: Sequence[Path], outlines: Sequence[Lines], result: Result) -> Image.Image:
+    tiles = []
+    for index, (photo, lines) in enumerate(zip(photos, outlines, strict=True)):
+        tiles.append(tile := _Tile(photo, _SIDE))
+        tile.outline(lines, _OUTLINE)
+        for box in (each.box for each in result.differences if each.view == index):
+            around = (tile.scale * np.array(box) + (-4, -4, 4, 4)).tolist()
+            tile.pen.rectangle(around, outline=_PAPER, width=4)
+            tile.pen.rectangle(around, outline=_DIFFERENCE, width=3)
     named = result.label or f"the nearest is {result.best_guess}"
-    pen.text((_GAP, 6), f"{result.status}: {named}", _INK, font)
-    for index, tile in enumerate(tiles):
-        left, top = _GAP + index % columns * (_SIDE + _GAP), _CAPTION + index // columns * height
-        page.paste(tile, (left, top))
-        pen.text(
-            (left, top + tile.height + 4), f"{index + 1}  {photos[index].name:.44}", _INK, font
-        )
-    return page
+    return _page(f"{result.status}: {named}", tiles, [photo.name for photo in photos])
 
 
-def _tile(
-    photo: Path, lines: Sequence[np.ndarray], boxes: Sequence[Sequence[float]]
+def scene_drawing(
+    photos: Sequence[ImageLike],
+    names: Sequence[str],
+    found: Sequence[Sequence[Result]],
+    outlines: Sequence[Sequence[Lines]],
 ) -> Image.Image:
-    picture = read_image(photo, longest=_SIDE)
-    scale = _SIDE / max(picture.full_size)
-    width, height = (max(round(scale * side), 1) for side in picture.full_size)
-    tile = Image.fromarray(picture.rgb).resize((width, height))
-    pen = ImageDraw.Draw(tile)
-    for line in lines:
-        pen.line((scale * np.vstack([line, line[:1]])).ravel().tolist(), _OUTLINE, 2)
-    for box in boxes:
-        around = (scale * np.array(box) + (-4, -4, 4, 4)).tolist()
-        pen.rectangle(around, outline=_PAPER, width=4)
-        pen.rectangle(around, outline=_DIFFERENCE, width=3)
-    return tile
+    tiles = [_Tile(photo, _SCENE_SIDE) for photo in photos]
+    for tile, parts, lines in zip(tiles, found, outlines, strict=True):
+        for part, own in zip(parts, lines, strict=True):
+            tile.outline(own, _OUTLINE if part.label else _DOUBT)
+        for number, part in enumerate(parts, 1):
+            if part.box:
+                doubted = "unknown" if part.status == "unknown" else f"{part.best_guess}?"
+                tile.tag(
+                    f"{number} {part.label or doubted:.30}",
+                    part.box,
+                    _OUTLINE if part.label else _DOUBT,
+                )
+    return _page("Green: identified. Orange: not identified.", tiles, names)
+
+
+class _Tile:
+    def __init__(self, photo: ImageLike, side: int) -> None:
+        picture = read_image(photo, longest=side)
+        self.scale = side / max(picture.full_size)
+        width, height = (max(round(self.scale * each), 1) for each in picture.full_size)
+        self.image = Image.fromarray(picture.rgb).resize((width, height))
+        self.pen = ImageDraw.Draw(self.image)
+
+    def outline(self, lines: Lines, color: str) -> None:
+        for line in lines:
+            self.pen.line((self.scale * np.vstack([line, line[:1]])).ravel().tolist(), color, 2)
+
+    def tag(self, text: str, box: Sequence[float], color: str) -> None:
+        text, font = " ".join(text.split()), font_of(13)
+        width = self.pen.textlength(text, font) + 6
+        left = max(min(self.scale * box[0], self.image.width - width), 0)
+        top = max(self.scale * box[1] - 19, 0)
+        self.pen.rectangle((left, top, left + width, top + 17), color)
+        self.pen.text((left + 3, top + 1), text, _INK, font)
+
+
+def _page(title: str, tiles: Sequence[_Tile], names: Sequence[str]) -> Image.Image:
+    width = max(max(tile.image.size) for tile in tiles) + _GAP
+    columns, height = (
+        min(len(tiles), _WIDEST // width),
+        max(t.image.height for t in tiles) + _CAPTION,
+    )
+    size = columns * width + _GAP, math.ceil(len(tiles) / columns) * height + _CAPTION
+    page = Image.new("RGB", size, _PAPER)
+    pen, font = ImageDraw.Draw(page), font_of(15)
+    pen.text((_GAP, 6), title, _INK, font)
+    for index, (tile, name) in enumerate(zip(tiles, names, strict=True)):
+        left, top = _GAP + index % columns * width, _CAPTION + index // columns * height
+        page.paste(tile.image, (left, top))
+        pen.text((left, top + tile.image.height + 4), f"{index + 1}  {name:.44}", _INK, font)
+    return page

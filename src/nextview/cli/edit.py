@@ -34,6 +34,14 @@ if TYPE_CHECKING:
     from nextview.model import Model
 
 
+_SOURCES = {
+    "photos": "photos",
+    "unordered": "photos without angles",
+    "bare": "bare mesh",
+    "textured": "textured mesh",
+}
+
+
 def _for_meshes(text: str, metavar: str) -> Any:
     return option(text, panel="Meshes", metavar=metavar)
 
@@ -43,7 +51,7 @@ class SourceOptions:
     background: Background = None
     full_turn: FullTurn = False
     elevations: Annotated[
-        str | None, _for_meshes("The camera heights to render from.", "DEG,DEG...")
+        str | None, _for_meshes("The camera heights that are likely.", "DEG,DEG...")
     ] = None
     faces: Annotated[
         str | None, _for_meshes("resting (default), modeled, or the most to keep.", "WHICH")
@@ -141,6 +149,8 @@ def info(model: ModelPath, as_json: AsJson = False) -> None:
 
 
 def _described(face: "Face") -> dict[str, Any]:
+    from nextview.matching.solid import MeshFace
+
     low, high = float(face.views[:, 1].min()), float(face.views[:, 1].max())
     return {
         "face": face.name,
@@ -148,6 +158,9 @@ def _described(face: "Face") -> dict[str, Any]:
         "kind": face.kind,
         "views": len(face.views),
         "elevations": None if math.isnan(low) else (low, high),
+        "axes": ("z-up" if face.solid.turned_upright else "file")
+        if isinstance(face, MeshFace)
+        else None,
     }
 
 
@@ -158,9 +171,10 @@ def _row(
     kind: str,
     views: int,
     elevations: tuple[float, float] | None,
+    axes: str | None,
 ) -> tuple[object, ...]:
     heights = " to ".join(dict.fromkeys(f"{each:g}°" for each in elevations or ()))
-    source = kind if kind == "photos" else f"{kind} mesh"
+    source = _SOURCES[kind] + ", stored with Z up" * (axes == "z-up")
     return label, source, views, heights or "not given", f"{face} ({prior:.0%})" if face else "-"
 
 

@@ -1,14 +1,23 @@
 """`nextview identify`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import nextview
 from nextview.cli import results, startup, terminal
-from nextview.cli.options import AsJson, ModelPath, RecognizerOptions, option, parse_view
-from nextview.cli.pictures import DRAWING
+from nextview.cli.options import (
+    AsJson,
+    ModelPath,
+    PoseFiles,
+    RecognizerOptions,
+    check_one_each,
+    option,
+    parse_view,
+    read_pose,
+)
+from nextview.cli.pictures import DRAWING, check_drawing
 from nextview.errors import OptionError
 
 
@@ -20,6 +29,7 @@ def identify(
         list[str] | None,
         option("Where each photo was taken, if that is known.", metavar="AZ[,EL]"),
     ] = None,
+    poses: PoseFiles = None,
     masks: Annotated[
         list[Path] | None, option("One for each photo, or none.", "--mask", metavar="IMAGE")
     ] = None,
@@ -32,14 +42,14 @@ def identify(
 
     Exit status: 0 identified, 3 undecided, 4 ambiguous, 5 unknown, 2 bad input.
     """
-    for flag, values in ("--at", at), ("--mask", masks):
-        if values:
-            _check_one_each(flag, len(values), len(photos))
-    views = [parse_view("--at", text) for text in at] if at else [None] * len(photos)
+    for flag, values in ("--at", at), ("--mask", masks), ("--pose", poses):
+        check_one_each(flag, values, len(photos))
+    if at and poses:
+        raise OptionError("--at and --pose both say where a photo was taken. Give one of them.")
+    views: list[Any] = [parse_view("--at", text) for text in at] if at else [None] * len(photos)
+    views = list(map(read_pose, poses)) if poses else views
     if draw is not None:
-        DRAWING.target(draw, draw, model)
-        if any(photo.resolve() == draw.resolve() for photo in photos):
-            raise OptionError(f"{draw}: is named for both a photo and the drawing. Give two names.")
+        check_drawing(draw, model, photos)
     startup.load_numba_without_scipy()
     recognizer = nextview.Recognizer(nextview.load(model), **tuning.keywords())
     for number, (photo, view) in enumerate(zip(photos, views, strict=True)):
@@ -49,18 +59,10 @@ def identify(
         from nextview.cli.drawing import drawing
 
         DRAWING.save(drawing(photos, recognizer.outlines, result), draw)
-    next_view = None if result.done else recognizer.next_view()
+    next_view = None if result.done or poses else recognizer.next_view()
     if as_json:
         move = next_view and {"azimuth": next_view.azimuth, "elevation": next_view.elevation}
         terminal.say_json({**result.to_dict(), "next_view": move})
     else:
         results.say_result(result, next_view, tuning.inspect)
     raise typer.Exit(results.EXIT_STATUS[result.status])
-
-
-def _check_one_each(flag: str, found: int, photos: int) -> None:
-    if found != photos:
-        raise OptionError(
-            f"There {'is' if photos == 1 else 'are'} {terminal.counted(photos, 'photo')}, but "
-            f"{found} {flag}. Give one {flag} for each photo, in their order, or none."
-        )

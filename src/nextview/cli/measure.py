@@ -20,6 +20,7 @@ from nextview.cli.options import (
     option,
 )
 from nextview.cli.terminal import counted
+from nextview.errors import OptionError
 
 if TYPE_CHECKING:
     from nextview.evaluation import Evaluation
@@ -37,11 +38,24 @@ def evaluate(
     ] = None,
     full_turn: FullTurn = False,
     plot: Annotated[Path | None, option("Save a .png, .svg or .pdf.", metavar="FILE")] = None,
+    results: Annotated[
+        Path | None, option("For a BOP data set: save its results file.", metavar="CSV")
+    ] = None,
     jobs: Annotated[int | None, option("Workers. Default: all cores.", metavar="N")] = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a model on test photos or recorded runs."""
+    """Measure a model on test photos, recorded runs or a BOP data set."""
+    from nextview.evaluation.bop import is_bop
+    from nextview.evaluation.poses import RESULTS, PoseEvaluation
+
+    of_poses = len(sources) == 1 and is_bop(sources[0])
+    if plot if of_poses else results:
+        raise OptionError(
+            "--results is for a BOP data set, and --plot for all others. Leave it out."
+        )
+    if results is not None:
+        RESULTS.check_target(results)
     if plot is not None:
         from nextview.evaluation.plot import PLOT
 
@@ -53,12 +67,28 @@ def evaluate(
             jobs = max(threads, 2)  # One job would mean this process.
         options = tuning.keywords() | given(episodes=episodes, jobs=jobs)
         evaluation = nextview.evaluate(
-            loaded, anchored(sources, scheduler), full_turn=full_turn, progress=progress, **options
+            loaded,
+            sources[0] if of_poses else anchored(sources, scheduler),
+            full_turn=full_turn,
+            progress=progress,
+            **options,
         )
     if as_json:
         terminal.say_json(evaluation.to_dict())
+    elif isinstance(evaluation, PoseEvaluation):
+        rates = {
+            "MSSD": evaluation.mssd,
+            "MSPD": evaluation.mspd,
+            "right": evaluation.right,
+            "wrong": evaluation.wrong,
+        }
+        terminal.say_table(
+            ("", "with 95% interval"), [(k, _share(v)) for k, v in rates.items() if v]
+        )
     else:
         _say_evaluation(evaluation)
+    if isinstance(evaluation, PoseEvaluation):
+        return evaluation.save(results) if results else None
     for warning in evaluation.warnings:
         terminal.warn(warning)
     if plot is not None:
@@ -91,6 +121,8 @@ def calibrate(
         terminal.say(f"  motion noise: {noise[0]:.1f}° in azimuth, {noise[1]:.1f}° in elevation")
     else:
         terminal.say("  motion noise: too few moves to tell")
+    if getattr(refit.after, "ruler", None):
+        terminal.say("  size: the camera is fixed, so size now counts on this rig")
 
 
 def _say_evaluation(evaluation: "Evaluation") -> None:

@@ -3,6 +3,7 @@
 import inspect
 import math
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import nextview
+from nextview.cli.terminal import counted
 from nextview.errors import OptionError
 
 if TYPE_CHECKING:
@@ -28,6 +31,10 @@ SourcePaths = Annotated[
 ]
 AsJson = Annotated[bool, option("Print the result as JSON.", "--json")]
 Background = Annotated[Path | None, option("A photo of the empty rig.", metavar="PHOTO")]
+PoseFiles = Annotated[
+    list[Path] | None,
+    option("Each photo's 4×4 world_from_camera, in meters.", "--pose", metavar="FILE"),
+]
 FullTurn = Annotated[
     bool, option("Spread photos with no angle in their names over one turn.", "--full-turn")
 ]
@@ -77,6 +84,27 @@ def parse_view(flag: str, text: str) -> "View":
 
     wanted = "an azimuth in degrees, or azimuth,elevation: 30 or 30,20"
     return View(*numbers(flag, text, range(1, 3), wanted))
+
+
+def read_pose(path: Path) -> list[list[float]]:
+    """From a file that holds the matrix's 16 numbers by rows, with any punctuation."""
+    found = re.findall(
+        r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", path.read_text("utf-8-sig", "replace")
+    )
+    if len(found) != 16:
+        raise OptionError(
+            f"{path}: it holds {len(found)} numbers. Give the 16 of world_from_camera, row by row, "
+            "in UTF-8 and with decimal points."
+        )
+    return [[float(each) for each in found[row : row + 4]] for row in range(0, 16, 4)]
+
+
+def check_one_each(flag: str, values: list[Any] | None, photos: int) -> None:
+    if values and len(values) != photos:
+        raise OptionError(
+            f"There {'is' if photos == 1 else 'are'} {counted(photos, 'photo')}, but "
+            f"{len(values)} {flag}. Give one {flag} for each photo, in their order, or none."
+        )
 
 
 def check_writable(path: Path) -> None:
@@ -137,6 +165,9 @@ class RecognizerOptions:
         str | None, _tuning("The σ of error that does not add up.", "DEG[,DEG]")
     ] = None
     background: Annotated[Path | None, _tuning("A photo of the empty rig.", "PHOTO")] = None
+    intrinsics: Annotated[
+        Path | None, _tuning("An OpenCV or ROS calibration file, for a metric pose.", "FILE")
+    ] = None
     roi: Annotated[str | None, _tuning("The part of the frame to look in.", "L,T,R,B")] = None
     seed: Annotated[int | None, _tuning("For random choices. Default: 0.", "N")] = None
     stop_entropy: Annotated[float | None, _paper("Stop below this entropy.", "NATS")] = None
@@ -152,6 +183,7 @@ class RecognizerOptions:
             "motion_noise": lambda text: _sigma("--motion-noise", text),
             "view_noise": lambda text: _sigma("--view-noise", text),
             "roi": _roi,
+            "intrinsics": lambda path: nextview.Intrinsics.load(path),
         }
         return {
             name: parsers[name](value) if name in parsers else value

@@ -52,3 +52,9 @@ class PictureKind:
 SHEET = PictureKind("sheet", "nextview")
 DEMO_PICTURE = PictureKind("demo picture", "nextview demo")
 DRAWING = PictureKind("drawing", "nextview drawing")
+
+
+def check_drawing(path: Path, model: Path, photos: list[Path]) -> None:
+    DRAWING.target(path, path, model)
+    if any(photo.resolve() == path.resolve() for photo in photos):
+        raise OptionError(f"{path}: is named for both a photo and the drawing. Give two names.")

@@ -35,7 +35,11 @@ def say_result(result: Result, next_view: View | None = None, inspected: bool = 
     if result.label:
         if result.face:
             terminal.say(f"  face: {result.face}")
-        terminal.say(f"  pose: {pose_in_words(result)}")
+        if result.world_from_object is None or result.azimuth is not None:
+            terminal.say(f"  pose: {pose_in_words(result)}")
+        if result.world_from_object is not None:
+            checked = "checked" if result.size_checked else "not checked"
+            terminal.say(f"  position: {position_in_words(result)} m; its size was {checked}")
     else:
         terminal.say(f"  {result.reason}")
         if rivals := leaders(result):
@@ -59,6 +63,11 @@ def pose_in_words(result: Result) -> str:
     if others := result.equivalent_azimuths[1:]:
         words += f"; it looks the same at {', '.join(map(_degrees, others))}"
     return words
+
+
+def position_in_words(result: Result) -> str:
+    pose = result.world_from_object
+    return "-" if pose is None else ", ".join(f"{each:.4f}" for each in pose[:3, 3])
 
 
 def leaders(result: Result, most: int = _MOST_RIVALS) -> str:

@@ -15,8 +15,9 @@ from nextview.errors import OptionError, SourceError
 from nextview.evaluation.scores import Outcome
 from nextview.geometry.angles import turn, wrap
 from nextview.geometry.view import View
-from nextview.imaging.cutout import cut_out
+from nextview.imaging.read import read_background
 from nextview.imaging.types import ImageLike
+from nextview.model.intake import frame_of
 from nextview.recognition.recognizer import Recognizer
 from nextview.recognition.result import Result
 from nextview.rigs.loop import steps
@@ -57,14 +58,15 @@ class Player:
         self._model, self._label, self._options = model, subject.label, options
         self._seed = [seed, zlib.crc32(subject.label.encode())]
         self._stranger = subject.label not in model.labels
-        photos = list(subject.photos()) if subject.kind != "bare" else []
+        photos = list(subject.photos())
         if not photos:
             raise SourceError(
                 f"{subject.origin}: holds no test photos of {subject.label!r}. "
                 "Give photos, a video or recorded runs."
             )
         self._numbers = {photo: number for number, photo in enumerate(photos)}
-        self._posed = [photo for photo in photos if photo.run is None]
+        self._posed = [photo for photo in photos if photo.run is None and photo.view]
+        self._unplaced = [photo for photo in photos if photo.view is None]
         self._runs: dict[str, list[Photo]] = defaultdict(list)
         for photo in photos:
             if photo.run is not None:
@@ -77,14 +79,16 @@ class Player:
         # A second start from one photo would only narrow the intervals falsely.
         if number < len(self._posed):
             self._play_posed(number, played)
+        if number < len(self._unplaced):
+            self._play_unplaced(number, played)
         for run in self._runs.values() if number == 0 else ():
             rig = ReplayRig(run)
-            order = iter([photo.view for photo in run])
+            order = iter([photo.view for photo in run if photo.view])
             recognizer = _Replaying(Recognizer(self._model, **self._options), rig, order)
             taken = islice(steps(recognizer, rig, next(order)), len(run))
             results = tuple(step.result for step in taken)
             played.recorded.append(Outcome(self._label, results, None, run[0].face, self._stranger))
-            self._note_photos(rig, played)
+            self._note_photos(rig.shown, played)
         return played
 
     def _play_posed(self, number: int, played: Played) -> None:
@@ -106,7 +110,21 @@ class Player:
             results = tuple(step.result for step in taken)
             truths = (azimuth,) * len(results)
             outcomes.append(Outcome(self._label, results, truths, start.face, self._stranger))
-            self._note_photos(rig, played)
+            self._note_photos(rig.shown, played)
+
+    def _play_unplaced(self, number: int, played: Played) -> None:
+        """Photos without angles are shown in a random order, until there is a verdict."""
+        start = np.random.default_rng([*self._seed, 0]).permutation(len(self._unplaced))[number]
+        order = np.random.default_rng([*self._seed, 1, number]).permutation(len(self._unplaced))
+        photos = [self._unplaced[index] for index in (start, *order[order != start])]
+        recognizer = Recognizer(self._model, **self._options)
+        recognizer.max_views = min(recognizer.max_views, len(photos))
+        results: list[Result] = []
+        while not (results and results[-1].done):
+            photo = photos[len(results)]
+            results.append(recognizer.observe(photo.image, mask=photo.mask))
+        played.planned.append(Outcome(self._label, tuple(results), None, None, self._stranger))
+        self._note_photos(photos[: len(results)], played)
 
     def _place(
         self, photos: Sequence[Photo], rng: np.random.Generator, played: Played
@@ -118,7 +136,9 @@ class Player:
         wanted = list(self._options["reachable"])
         for photo in photos:
             for first in rng.permutation(len(wanted)):
-                azimuth = float(wrap(turn(wanted[first].azimuth, photo.view.azimuth)))
+                azimuth = float(
+                    wrap(turn(wanted[first].azimuth, ReplayRig([photo]).views[0].azimuth))
+                )
                 if ReplayRig([photo], azimuth).can_reach(wanted[first]):
                     rig = ReplayRig(photos, azimuth)
                     views = list(filter(rig.can_reach, wanted[first:] + wanted[:first]))
@@ -130,16 +150,16 @@ class Player:
             "Leave out reachable, or add such photos."
         )
 
-    def _note_photos(self, rig: ReplayRig, played: Played) -> None:
-        for photo in rig.shown:
+    def _note_photos(self, shown: Sequence[Photo], played: Played) -> None:
+        for photo in shown:
             if photo not in self._is_enrolled:
                 self._is_enrolled[photo] = self._was_enrolled(photo)
             played.is_enrolled[self._label, self._numbers[photo]] = self._is_enrolled[photo]
 
     def _was_enrolled(self, photo: Photo) -> bool:
-        background = self._options.get("background")
-        cutout = cut_out(photo.image, mask=photo.mask, background=background, roll=photo.view.roll)
-        return cutout is not None and self._model.has_seen(cutout)
+        return self._model.has_seen(
+            frame_of(photo, read_background(self._options.get("background")))
+        )
 
 
 def curve_views(options: Mapping[str, Any]) -> int:

@@ -8,11 +8,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nextview.errors import OptionError
+from nextview.evaluation.bop import is_bop
 from nextview.evaluation.episodes import Played, Player, curve_views
 from nextview.evaluation.findings import Findings, accuracy_curve, confusions, reliability
+from nextview.evaluation.poses import PoseEvaluation, evaluate_poses
 from nextview.evaluation.scores import PoseError, Scores
 from nextview.recognition.recognizer import Recognizer
 from nextview.sources.discover import Sources, find_subjects
@@ -46,7 +49,7 @@ def evaluate(
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
     **recognizer_options: Any,
-) -> Evaluation:
+) -> Evaluation | PoseEvaluation:
     """Replay test photos as a rig with a random zero, and count how the model does.
 
     `source` is anything that `enroll` takes. Labels that the model lacks count as strangers.
@@ -54,12 +57,15 @@ def evaluate(
     Each recorded run is played once.
     `jobs` is the number of workers: by default all cores, unless the work is small. It never
     changes the result. `progress` is called with the episodes done and their total.
+    A folder in BOP's format gives a `PoseEvaluation` instead.
     """
     _check_count("episodes", episodes, 1, MAX_EPISODES)
     _check_count("seed", seed, 0, 2**63)
     if jobs is not None:
         _check_count("jobs", jobs, 1, 4096)
     Recognizer(model, **recognizer_options)  # Refuse a bad option before any work.
+    if isinstance(source, str | os.PathLike) and is_bop(source):
+        return evaluate_poses(model, Path(source).expanduser(), progress, **recognizer_options)
     subjects = find_subjects(source, full_turn=full_turn)
     each = math.ceil(episodes / len(subjects))
     turns = [(subject, number) for subject in subjects for number in range(each)]
@@ -132,7 +138,10 @@ def _sum_up(played: Played, labels: Sequence[str], curve_length: int) -> Evaluat
     pose_errors = [
         outcome.pose_error(outcome.views, up_to_symmetry=True)
         for outcome in planned
-        if outcome.right and outcome.face in (None, outcome.verdict.face)
+        if outcome.right
+        and outcome.azimuths
+        and outcome.verdict.azimuth is not None
+        and outcome.face in (None, outcome.verdict.face)
     ]
     curve_length = min(curve_length, max((len(outcome.results) for outcome in planned), default=0))
     stranger_labels = tuple(dict.fromkeys(outcome.label for outcome in strangers))

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nextview.errors import OptionError
+from nextview.features.backbone import WIDTH
+from nextview.features.network import tokens_of
 from nextview.features.pixels import WORTHS, describe
-from nextview.imaging.lamps import TYPICAL_LAMPS, lit
-from nextview.imaging.normalize import shrunk
-from nextview.imaging.types import Kind
 
 FeatureFunction: TypeAlias = Callable[[NDArray[np.uint8]], ArrayLike]
 """Takes the object on gray, as a (224, 224, 3) RGB array, and gives a vector of fixed length."""
@@ -33,18 +32,13 @@ class Features:
     worths: tuple[float, ...]
     """How far each channel is relied on."""
     ends_with_color: bool
-    """Whether the last channel is color, which says nothing about a bare mesh."""
+    """Whether the last channel is color."""
     trials: int
     """How many disturbed copies enrollment can afford to describe."""
 
-    def of_enrolled(self, crop: NDArray[np.uint8], kind: Kind) -> NDArray[np.float32]:
-        """All channels in one vector; for a bare mesh, the mean over some lamps."""
-        if kind != "bare":
-            return np.concatenate(self.describe(crop))
-        normals = shrunk(crop, 96)
-        return np.mean(
-            [self.of_enrolled(lit(normals, lamp), "photos") for lamp in TYPICAL_LAMPS], 0
-        )
+    def vector(self, crop: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """All channels in one."""
+        return np.concatenate(self.describe(crop))
 
     def stacked(self, vectors: list[NDArray[np.float32]], width: int = 0) -> NDArray[np.float32]:
         """The vectors as rows, after checking that they have one length."""
@@ -93,27 +87,7 @@ def _on_gray(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def _dinov2_and_color(rgba: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
     """The network's summary and its coarse layout, which carries the pose, beside plain color."""
-    torch, network = _dinov2()
-    pixels = (_on_gray(rgba) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-    with torch.inference_mode():
-        batch = torch.from_numpy(pixels.astype(np.float32).transpose(2, 0, 1)[None])
-        tokens = network(pixel_values=batch).last_hidden_state[0].numpy()
-    quarters = tokens[1:].reshape(2, 8, 2, 8, -1).mean(axis=(1, 3))
-    return [tokens[0], (quarters - quarters.mean(axis=(0, 1))).ravel(), describe(rgba)[-1]]
-
-
-@cache
-def _dinov2() -> tuple[Any, Any]:
-    try:
-        import torch
-        from transformers import Dinov2Model
-    except ImportError as error:
-        raise OptionError(
-            'features="dinov2" needs torch and transformers. Install nextview\'s "dinov2" extra.'
-        ) from error
-    try:
-        return torch, Dinov2Model.from_pretrained("facebook/dinov2-small").eval()
-    except OSError as error:
-        raise OptionError(
-            "facebook/dinov2-small could not be loaded. Its first use needs huggingface.co."
-        ) from error
+    tokens = tokens_of(_on_gray(rgba))[..., -WIDTH:]
+    quarters = tokens.reshape(2, 8, 2, 8, -1).mean(axis=(1, 3))
+    summary = quarters.mean(axis=(0, 1))
+    return [summary, (quarters - summary).ravel(), describe(rgba)[-1]]

@@ -7,9 +7,8 @@ import math
 import cv2
 import numpy as np
 
-from nextview.imaging.lamps import Rgba, randomly_lit
 from nextview.imaging.normalize import shrunk
-from nextview.imaging.types import Kind
+from nextview.imaging.types import Rgba
 
 _SIDE, _MARGIN = 80, 8
 
@@ -25,14 +24,12 @@ class _Dice:
         return self.rng.random() < chance * self.strength
 
 
-def disturb(rgba: Rgba, kind: Kind, strength: float, rng: np.random.Generator) -> Rgba:
+def disturb(rgba: Rgba, strength: float, rng: np.random.Generator) -> Rgba:
     """The cut-out under other conditions: about 0.2 for the same rig, 1 for quite another."""
-    dice, small = _Dice(strength, rng), shrunk(rgba, _SIDE)
-    image = _through_another_lens(randomly_lit(small, rng) if kind == "bare" else small, dice)
+    dice = _Dice(strength, rng)
+    image = _through_another_lens(shrunk(rgba, _SIDE), dice)
     alpha = cv2.extractChannel(image, 3)
     color = cv2.cvtColor(image, cv2.COLOR_RGBA2RGB) / _as_rgb(np.maximum(alpha, 1e-3))
-    if kind == "textured":
-        color = _glossy(color, alpha, dice)
     color = _under_another_lamp(color, dice)
     color, alpha = _badly_cut(color, alpha, dice)
     color += _as_rgb((rng.random(alpha.shape, np.float32) - 0.5) * rng.uniform(0, 0.04))
@@ -59,18 +56,6 @@ def _through_another_lens(rgba: Rgba, dice: _Dice) -> np.ndarray:
     if dice.rng.random() < 0.5:
         warped = cv2.GaussianBlur(warped, (0, 0), 0.3 + abs(dice.around(0, 0.7)))
     return warped * np.float32(1 / 255)
-
-
-def _glossy(color: np.ndarray, alpha: np.ndarray, dice: _Dice) -> np.ndarray:
-    """A scan is rendered matte under soft light; the real thing has a bright side and a sheen."""
-    bulge = cv2.GaussianBlur(alpha, (0, 0), dice.rng.uniform(2, 5))
-    facing = sum(
-        cv2.Sobel(bulge, -1, axis, 1 - axis) * dice.rng.normal(axis == 0, 1) for axis in (0, 1)
-    )
-    gray = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
-    relief = (gray - cv2.mean(gray, (alpha > 0.5).view(np.uint8))[0]) / (gray + 0.05)
-    lit = np.clip(facing + relief + dice.rng.normal(0.2, 0.3), 0, 1)
-    return color + (lit**2 * dice.rng.uniform(0, 0.25))[..., None]
 
 
 def _under_another_lamp(color: np.ndarray, dice: _Dice) -> np.ndarray:

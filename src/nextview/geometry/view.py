@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nextview.errors import OptionError
 from nextview.geometry.angles import camera_axes, view_distance, wrap
+from nextview.geometry.rigid import as_numbers, rigid_pose
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class View:
     @classmethod
     def from_camera_pose(cls, world_from_camera: ArrayLike, target: ArrayLike) -> View:
         """The view of `target` from a 4×4 pose with OpenCV camera axes, in a world with Z up."""
-        pose, point = _rigid_pose(world_from_camera), _point(target)
+        pose, point = rigid_pose(world_from_camera), _point(target)
         x, y, z = pose[:3, 3] - point
         if np.dot(pose[:3, 2], (x, y, z)) >= 0:
             raise OptionError(
@@ -71,7 +72,7 @@ class View:
             raise OptionError(
                 "This view has no elevation, so no pose. Use View(azimuth, elevation)."
             )
-        if _numbers(distance).shape != () or not 0 < _numbers(distance) < math.inf:
+        if as_numbers(distance).shape != () or not 0 < as_numbers(distance) < math.inf:
             raise OptionError(f"distance is {distance}. Give a positive length.")
         cos, sin = math.cos(math.radians(self.roll)), math.sin(math.radians(self.roll))
         upright_from_camera = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
@@ -105,31 +106,8 @@ def _degrees(name: str, value: float) -> float:
     return degrees
 
 
-def _numbers(values: ArrayLike) -> NDArray[np.float64]:
-    try:
-        return np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError):
-        return np.array(math.nan)
-
-
 def _point(target: ArrayLike) -> NDArray[np.float64]:
-    point = _numbers(target)
+    point = as_numbers(target)
     if point.shape != (3,) or not np.isfinite(point).all():
         raise OptionError(f"target is {target!r}. Give the object's center as (x, y, z).")
     return point
-
-
-def _rigid_pose(world_from_camera: ArrayLike) -> NDArray[np.float64]:
-    pose = _numbers(world_from_camera)
-    if (
-        pose.shape != (4, 4)
-        or not np.isfinite(pose).all()
-        or not np.allclose(pose[3], (0, 0, 0, 1))
-        or not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=1e-2)
-        or np.linalg.det(pose[:3, :3]) < 0
-    ):
-        raise OptionError(
-            "world_from_camera is not a rigid pose. Give a 4×4 matrix with a right-handed "
-            "rotation at the top left and the position in the last column."
-        )
-    return pose

@@ -40,35 +40,45 @@ def cut_out(
     """
     name = name or name_of(image)
     picture = decode(image, enough=_DECODED_SIDE, name=name)
-    region = _checked_region(roi, picture.full_size, name)
-    picture = _detailed(picture, image, region, CUTOUT_SIDE, name)
-    outline = picture.alpha if mask is None else _read_mask(mask, picture, name)
-    if mask is not None or _outlines_something(outline):
-        assert outline is not None
-        found = _cut_by_outline(picture, image, outline, region, name)
+    region = checked_region(roi, picture.full_size, name)
+    picture = detailed(picture, image, region, CUTOUT_SIDE, name)
+    if (outline := given_outline(picture, mask, name)) is not None:
+        found, has_company = _cut_by_outline(picture, image, outline, region, name), False
     else:
         empty = (
             None if background is None else _read_beside(background, "background", picture, name)
         )
-        found = _cut_from_backdrop(picture, image, empty, region, name)
+        found, has_company = _cut_from_backdrop(picture, image, empty, region, name)
     if found is None:
         return None
     found = _tight(*found)
-    if found is not None and roll % 360:
-        found = _tight(*_turned(*found, roll, picture.full_size))
-    return None if found is None else Cutout(*found, picture.full_size)
+    return None if found is None else upright(Cutout(*found, picture.full_size, has_company), roll)
+
+
+def upright(cutout: Cutout, roll: float) -> Cutout | None:
+    if not roll % 360:
+        return cutout
+    found = _tight(*_turned(cutout.rgba, cutout.box, roll, cutout.frame_size))
+    return None if found is None else Cutout(*found, cutout.frame_size, cutout.has_company)
+
+
+def given_outline(picture: Picture, mask: ImageLike | None, name: str) -> NDArray[np.uint8] | None:
+    """The mask, or else an alpha channel that outlines something."""
+    if mask is not None:
+        return _read_mask(mask, picture, name)
+    return picture.alpha if _outlines_something(picture.alpha) else None
 
 
 def _cut_by_outline(
     picture: Picture, image: ImageLike | Picture, outline: np.ndarray, region: Box, name: str
 ) -> tuple[np.ndarray, Box] | None:
-    outline, region = _window(outline, region, picture.full_size)
+    outline, region = window_of(outline, region, picture.full_size)
     found = _trimmed(outline, outline, region)
     if found is None:
         return None
     outline, box = found
-    picture = _detailed(picture, image, box, _ENOUGH_DETAIL, name)
-    rgb, _ = _window(picture.rgb, box, picture.full_size)
+    picture = detailed(picture, image, box, _ENOUGH_DETAIL, name)
+    rgb, _ = window_of(picture.rgb, box, picture.full_size)
     size = fitted_size(_size_of(rgb), 4 * CUTOUT_SIDE)
     rgba = cv2.cvtColor(resized(rgb, size), cv2.COLOR_RGB2RGBA)
     rgba[..., 3] = resized(outline, size)
@@ -78,8 +88,9 @@ def _cut_by_outline(
 
 def _cut_from_backdrop(
     picture: Picture, image: ImageLike | Picture, empty: Picture | None, region: Box, name: str
-) -> tuple[np.ndarray, Box] | None:
-    pixels, region = _window(picture.rgb, region, picture.full_size)
+) -> tuple[tuple[np.ndarray, Box] | None, bool]:
+    """Also whether there is a second object."""
+    pixels, region = window_of(picture.rgb, region, picture.full_size)
     rgb = resized(pixels, fitted_size(_size_of(pixels), _SEARCH_SIDE))
     in_full = rgb is pixels
     if empty is None:
@@ -87,17 +98,17 @@ def _cut_from_backdrop(
         rgb, region = _cropped(rgb, region, left, top, rgb.shape[1] - right, rgb.shape[0] - bottom)
         backdrop = fit_backdrop(rgb)
     else:
-        backdrop = match_empty_rig(rgb, _window(empty.rgb, region, empty.full_size)[0])
-    rgba = None if backdrop is None else separate(rgb, backdrop)
-    if backdrop is None or rgba is None:
-        return None
+        backdrop = match_empty_rig(rgb, window_of(empty.rgb, region, empty.full_size)[0])
+    if backdrop is None or (separated := separate(rgb, backdrop)) is None:
+        return None, False
+    rgba, has_company = separated
     if in_full:
-        return rgba, region
+        return (rgba, region), has_company
     found = _trimmed(rgba, rgba[..., 3], region)
     if found is None or max(found[0].shape[:2]) >= 0.75 * CUTOUT_SIDE:
-        return found
-    picture = _detailed(picture, image, found[1], _ENOUGH_DETAIL, name)
-    return _look_closer(picture, backdrop, region, found[1]) or found
+        return found, has_company
+    picture = detailed(picture, image, found[1], _ENOUGH_DETAIL, name)
+    return _look_closer(picture, backdrop, region, found[1]) or found, has_company
 
 
 def _look_closer(
@@ -109,16 +120,16 @@ def _look_closer(
         *(max(box[side] - margin, region[side]) for side in (0, 1)),
         *(min(box[side] + margin, region[side]) for side in (2, 3)),
     )
-    pixels, box = _window(picture.rgb, around, picture.full_size)
+    pixels, box = window_of(picture.rgb, around, picture.full_size)
     rgb = resized(pixels, fitted_size(_size_of(pixels), _SEARCH_SIDE))
     left, top, width, height = *region[:2], region[2] - region[0], region[3] - region[1]
     across = [(box[side] - left) / width for side in (0, 2)]
     down = [(box[side] - top) / height for side in (1, 3)]
-    rgba = separate(rgb, backdrop.part(across[0], down[0], across[1], down[1]))
-    return None if rgba is None else (rgba, box)
+    separated = separate(rgb, backdrop.part(across[0], down[0], across[1], down[1]))
+    return None if separated is None else (separated[0], box)
 
 
-def _detailed(
+def detailed(
     picture: Picture, image: ImageLike | Picture, box: Box, side: int, name: str
 ) -> Picture:
     """`picture`, decoded again if `box` is under `side` pixels long and the file holds more."""
@@ -127,7 +138,7 @@ def _detailed(
     return picture if decoded >= min(needed, full) else decode(image, enough=needed, name=name)
 
 
-def _checked_region(roi: object, size: tuple[int, int], name: str) -> Box:
+def checked_region(roi: object, size: tuple[int, int], name: str) -> Box:
     width, height = size
     if roi is None:
         return 0.0, 0.0, float(width), float(height)
@@ -173,7 +184,7 @@ def _outlines_something(alpha: np.ndarray | None) -> bool:
     return alpha is not None and bool(0.02 < np.count_nonzero(alpha < 16) / alpha.size < 1)
 
 
-def _window(
+def window_of(
     pixels: np.ndarray, box: tuple[float, ...], full_size: tuple[int, int]
 ) -> tuple[np.ndarray, Box]:
     """The whole pixels nearest to `box` in a frame of any scale, and the box that they cover."""

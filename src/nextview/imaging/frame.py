@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import os
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nextview.geometry.intrinsics import Intrinsics
 from nextview.geometry.view import View
+from nextview.imaging.canvas import Canvas
 from nextview.imaging.cutout import Box, cut_out
 from nextview.imaging.read import Picture
 from nextview.imaging.types import Cutout, ImageLike
 
 _ROWS_SUMMED = 256
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,21 +36,43 @@ class Frame:
     background: Picture | None = None
     roi: tuple[int, int, int, int] | None = None
     view: View | None = None
+    name: str = ""
+    """What messages call it; a path names itself."""
+    camera: Intrinsics | None = None
+    pose: NDArray[np.float64] | None = None
+    """`world_from_camera`, if it is known."""
+    answers: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def roll(self) -> float:
         return self.view.roll if self.view else 0.0
 
     @cached_property
+    def canvas(self) -> Canvas:
+        return Canvas(self.image, self.mask, self.roi, self.name, self.camera)
+
+    @cached_property
     def cutout(self) -> Cutout | None:
         return cut_out(
-            self.image, mask=self.mask, background=self.background, roi=self.roi, roll=self.roll
+            self.image,
+            mask=self.mask,
+            background=self.background,
+            roi=self.roi,
+            roll=self.roll,
+            name=self.name,
         )
 
-    @property
-    def cutout_so_far(self) -> Cutout | None:
-        """The cut-out, if anything has needed it."""
-        return vars(self).get("cutout")
+    def taken_from(self, view: View) -> Frame:
+        """With all that has been worked out, which an upright view does not change."""
+        frame = copy(self)
+        vars(frame)["view"] = view
+        return frame
+
+    def once(self, question: Callable[[Frame], Answer]) -> Answer:
+        """So that several appearances share one search."""
+        if question not in self.answers:
+            self.answers[question] = question(self)
+        return self.answers[question]
 
     def checksum(self) -> int:
         """Equal for the same picture. Ask for it once the image is known to be readable."""

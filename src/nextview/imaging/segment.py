@@ -18,10 +18,15 @@ _SHOWS_SHADOWS = 52  # on a darker backdrop a shadow is too faint to pass the th
 _LIKE_A_HIGHLIGHT = 170
 _INLAY = 0.02  # of the object's area
 _SMALLEST_OBJECT = 12  # pixels
+COMPANY = 0.25
+"""The share of an object's area from which another thing is a second object."""
 
 
-def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
-    """The frame as RGBA with all but the object transparent, or `None` if nothing stands out."""
+def separate(rgb: np.ndarray, backdrop: Backdrop) -> tuple[np.ndarray, bool] | None:
+    """The frame as RGBA with all but the object transparent, and whether there is a second object.
+
+    `None` if nothing stands out.
+    """
     height, width = rgb.shape[:2]
     if min(height, width) < 8:
         return None
@@ -47,10 +52,10 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> np.ndarray | None:
         is_white = brightness > _LIKE_A_HIGHLIGHT
         lit = without_shadows(mask, shade, same_hue, noise * LIT / brightness, is_white=is_white)
         mask = lit if lit is mask else _with_inlays(lit, mask)
-    solid = _silhouette(mask, distance, threshold)
-    if solid is None:
+    if (found := _silhouette(mask, distance, threshold)) is None:
         return None
-    return matte(rgb, _without_speckle(mask & solid, solid, distance, threshold))
+    solid, has_company = found
+    return matte(rgb, _without_speckle(mask & solid, solid, distance, threshold)), has_company
 
 
 def _without_speckle(
@@ -149,8 +154,10 @@ def _seams(distance: np.ndarray, expected: np.ndarray, mask: np.ndarray) -> np.n
     return thin & cv2.compare(distance, step, cv2.CMP_LT)
 
 
-def _silhouette(mask: np.ndarray, distance: np.ndarray, threshold: int) -> np.ndarray | None:
-    """The mask's main piece and those close to it, with their holes filled."""
+def _silhouette(
+    mask: np.ndarray, distance: np.ndarray, threshold: int
+) -> tuple[np.ndarray, bool] | None:
+    """The mask's main piece and those close to it, filled, and whether a large one was left out."""
     height, width = mask.shape
     contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     pieces = []
@@ -167,20 +174,23 @@ def _silhouette(mask: np.ndarray, distance: np.ndarray, threshold: int) -> np.nd
             continue
         off_center = max(abs((2 * x + w) / width - 1), abs((2 * y + h) / height - 1))
         weight = area * (1.05 - off_center) * (0.2 if at_border else 1)
-        pieces.append((weight, area, (x, y, x + w, y + h), contour))
+        pieces.append((weight, area * (not at_border), (x, y, x + w, y + h), contour))
     if not pieces:
         return None
     pieces.sort(key=lambda piece: -piece[0])
     main_weight, _, box, main = pieces[0]
-    kept = [main]
-    for weight, _, other, contour in pieces[1:]:
+    kept, largest_left = [main], 0.0
+    for weight, area, other, contour in pieces[1:]:
         gap = max(other[0] - box[2], other[1] - box[3], box[0] - other[2], box[1] - other[3])
         # The larger a piece, the farther off it may lie.
         reach = min(0.25, (weight / main_weight) ** 0.5 - 0.06)
         if gap <= reach * max(box[2] - box[0], box[3] - box[1]):
             kept.append(contour)
             box = (*map(min, box[:2], other[:2]), *map(max, box[2:], other[2:]))
-    return cv2.drawContours(np.zeros_like(mask), kept, -1, 255, cv2.FILLED)
+        else:
+            largest_left = max(largest_left, area)
+    solid = cv2.drawContours(np.zeros_like(mask), kept, -1, 255, cv2.FILLED)
+    return solid, largest_left > COMPANY * cv2.countNonZero(solid)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -15,12 +15,10 @@ if TYPE_CHECKING:
 ImageLike: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image | np.ndarray"
 """A path, an encoded file's bytes, a PIL image, or an RGB, RGBA or gray array."""
 
-Kind = Literal["photos", "textured", "bare"]
-"""Photos or video; renders of a colored mesh; renders of a mesh without color.
+Rgba: TypeAlias = NDArray[np.uint8]
 
-A bare mesh's RGB holds the surface normal in camera axes, as 127.5 × (n + 1), so that it can be
-lit by any lamp later.
-"""
+Kind = Literal["photos", "unordered", "textured", "bare"]
+"""Photos or video with angles; photos without; a colored mesh; a mesh without color."""
 
 CUTOUT_SIDE = 256
 
@@ -39,3 +37,5 @@ class Cutout:
     """Left, top, right and bottom of `rgba` in the full frame's pixels."""
     frame_size: tuple[int, int]
     """Width and height of the full frame."""
+    has_company: bool = False
+    """Whether something else of about its size stands apart from it."""

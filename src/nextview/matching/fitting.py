@@ -119,13 +119,13 @@ def _study(face: Face, features: Features, index: int, trial_count: int) -> _Stu
     vectors, trials = [], []
     measures = np.full((len(face.views), 3), np.nan, np.float32)
     for photo, crop in enumerate(face.crops):
-        vectors.append(features.of_enrolled(crop, face.kind))
+        vectors.append(features.vector(crop))
         if face.kind == "photos":
             measures[photo] = *placement(crop, face.boxes[photo]), focus(crop)
         for turn in (turn for turn, each in enumerate(chosen) if each == photo):
             strength = (_SAME_RIG, _OTHER_RIG)[turn % 2]
-            copy = disturb(crop, face.kind, strength, rng)
-            trials.append(Trial(index, photo, strength, features.of_enrolled(copy, "photos")))
+            copy = disturb(crop, strength, rng)
+            trials.append(Trial(index, photo, strength, features.vector(copy)))
     return _Study(
         features.stacked(vectors), if_fixed(measures[:, :2], face), measures[:, 2], trials
     )

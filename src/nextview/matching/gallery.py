@@ -44,18 +44,12 @@ class Gallery:
         self.lattice = lattice_for(faces)
         self.owners = owners_of(faces)[1]
         noise = np.array(calibration.noise, np.float32)
-        weights = eigenspace.channel_weights
-        by_channels = {
-            n: (noise[:n], weights[:n] / weights[:n].sum()) for n in range(1, len(noise) + 1)
-        }
+        weights = eigenspace.channel_weights / eigenspace.channel_weights.sum()
         self._repeats: dict[int, list[int]] = {}
-        self.manifolds = []
-        for face, embedding in zip(faces, embeddings, strict=True):
-            channels = len(noise) - (face.kind == "bare" and features.ends_with_color)
-            points = np.ascontiguousarray(embedding.points[:, :channels])
-            self.manifolds.append(
-                Manifold(points, face.views, self.lattice, *by_channels[channels])
-            )
+        self.manifolds = [
+            Manifold(np.ascontiguousarray(each.points), face.views, self.lattice, noise, weights)
+            for face, each in zip(faces, embeddings, strict=True)
+        ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Gallery.restore, (self.faces, self.features, *self.stored())
@@ -98,7 +92,7 @@ class Gallery:
 
     def reproduces_itself(self) -> bool:
         """Whether the features still put a photo where they did at enrollment."""
-        vector = self.features.of_enrolled(self.faces[0].crops[0], self.faces[0].kind)
+        vector = self.features.vector(self.faces[0].crops[0])
         if vector.shape != self.eigenspace.mean.shape:
             return False
         return (
@@ -119,7 +113,7 @@ class Gallery:
         return self._repeats[face]
 
     def point_of(self, rgba: NDArray[np.uint8]) -> NDArray[np.float32]:
-        vector = self.features.of_enrolled(rgba, "photos")
+        vector = self.features.vector(rgba)
         return self.eigenspace.project(
             self.features.stacked([vector], len(self.eigenspace.mean))[0]
         )
@@ -128,11 +122,13 @@ class Gallery:
         """The predictions at `nodes`, (views, hypotheses), one face for each hypothesis."""
         channels = len(self.calibration.noise)
         means = np.zeros((*nodes.shape, channels, self.eigenspace.basis.shape[1]), np.float32)
-        variance = np.full((*nodes.shape, channels), np.inf, np.float32)
+        variance = np.empty((*nodes.shape, channels), np.float32)
         for column, (face, own) in enumerate(zip(faces, nodes.T.copy(), strict=True)):
             manifold = self.manifolds[face]
-            place = slice(None), column, slice(len(manifold.noise))
-            means[place], variance[place] = manifold.means(own), manifold.variance.take(own, 0)
+            means[:, column], variance[:, column] = (
+                manifold.means(own),
+                manifold.variance.take(own, 0),
+            )
         return Sighting(means, variance)
 
     def expected_margins(self, sighting: Sighting) -> NDArray[np.float32]:

@@ -25,9 +25,9 @@ class Sighting(NamedTuple):
     """A face's prediction at some nodes."""
 
     means: NDArray[np.float32]
-    """(..., channels, dimensions); zero in a channel that the face lacks."""
+    """(..., channels, dimensions)."""
     variance: NDArray[np.float32]
-    """(..., channels); infinite in a channel that the face lacks."""
+    """(..., channels)."""
 
 
 class Shortlister:
@@ -35,8 +35,7 @@ class Shortlister:
 
     def __init__(self, manifolds: Sequence[Manifold], channels: int) -> None:
         counts = [len(manifold.points) for manifold in manifolds]
-        self._starts = np.cumsum([0, *counts])
-        self._channels = np.array([len(manifold.noise) for manifold in manifolds])
+        self._starts, self._channels = np.cumsum([0, *counts]), channels
         self._coarse = np.zeros((self._starts[-1], channels * _COARSE_DIMENSIONS), np.float32)
         for manifold, start, count in zip(manifolds, self._starts, counts, strict=False):
             leading = manifold.points[:, :, :_COARSE_DIMENSIONS].reshape(count, -1)
@@ -47,7 +46,7 @@ class Shortlister:
 
     def __call__(self, point: NDArray[np.float32]) -> list[int]:
         leading = np.ascontiguousarray(point[:, :_COARSE_DIMENSIONS]).ravel()
-        distances = _nearest(leading, self._coarse, self._starts, self._channels)
+        distances = _nearest(leading, self._coarse, self._starts) / self._channels
         if len(distances) <= _FEWEST:
             return np.argsort(distances, kind="stable").tolist()
         best = np.argpartition(distances, min(_MOST, len(distances)) - 1)[:_MOST]
@@ -58,7 +57,7 @@ class Shortlister:
     def _twins_of(self, face: int) -> list[int]:
         """A twin may have no photo near the frame, but over a whole turn it averages the same."""
         one_each = np.arange(len(self._starts))
-        distances = _nearest(self._centers[face], self._centers, one_each, self._channels)
+        distances = _nearest(self._centers[face], self._centers, one_each) / self._channels
         twins = np.flatnonzero(distances < _SAME_CENTER)
         return twins[np.argsort(distances[twins])[:_MOST_TWINS]].tolist()
 
@@ -73,7 +72,7 @@ def expected_margins(
     for view in range(views):
         for one in range(count):
             for other in range(one):
-                margin = weight = 0.0
+                margin = 0.0
                 for channel in range(channels):
                     shared = (variance[view, one, channel] + variance[view, other, channel]) / 2
                     apart = np.float32(0)
@@ -81,11 +80,11 @@ def expected_margins(
                         apart += (
                             means[view, one, channel, d] - means[view, other, channel, d]
                         ) ** 2
-                    if shared < math.inf:
-                        ratio = np.float32(1 + apart / ((_TYPICAL_MISFIT + FLAT) * shared))
-                        margin += channel_weights[channel] * math.log(ratio)
-                        weight += channel_weights[channel]
-                margins[view, one, other] = margins[view, other, one] = margin / weight
+                    ratio = np.float32(1 + apart / ((_TYPICAL_MISFIT + FLAT) * shared))
+                    margin += channel_weights[channel] * math.log(ratio)
+                margins[view, one, other] = margins[view, other, one] = (
+                    margin / channel_weights.sum()
+                )
     return margins
 
 
@@ -105,16 +104,14 @@ def rival_level(scores: NDArray[np.float32], expected_margin: NDArray[np.float32
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _nearest(
-    point: np.ndarray, coarse: np.ndarray, starts: np.ndarray, channels: np.ndarray
-) -> np.ndarray:
-    distances = np.zeros(len(channels), np.float32)
-    for face in range(len(channels)):
-        least, used = np.float32(1e30), channels[face] * _COARSE_DIMENSIONS
+def _nearest(point: np.ndarray, coarse: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    distances = np.zeros(len(starts) - 1, np.float32)
+    for face in range(len(distances)):
+        least = np.float32(1e30)
         for photo in range(starts[face], starts[face + 1]):
             total, row = np.float32(0), coarse[photo]
-            for d in range(used):
+            for d in range(len(point)):
                 total += (point[d] - row[d]) ** 2
             least = min(least, total)
-        distances[face] = least / channels[face]
+        distances[face] = least
     return distances

@@ -35,9 +35,8 @@ def edited_gallery(gallery: Gallery, faces: Sequence[Face], work: Work) -> Galle
     """The gallery of `faces`, which reuses what it can of an earlier one."""
     known = dict(zip(gallery.faces, gallery.embeddings, strict=True))
     new = [face for face in faces if face not in known]
-    kinds = {face.kind for face in gallery.faces}
     fitted = min(gallery.fitted_faces, len(faces) - len(new))
-    if len(faces) >= _GROWTH * fitted or any(face.kind not in kinds for face in new):
+    if len(faces) >= _GROWTH * fitted:
         return fit_gallery(faces, gallery.features, work)
     known.update(zip(new, embed(new, gallery.features, gallery.eigenspace, work), strict=True))
     parts = faces, gallery.features, gallery.eigenspace, [known[face] for face in faces]

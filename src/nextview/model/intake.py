@@ -1,45 +1,87 @@
-"""From sources to faces: decode or render each photo, cut it out, and put it away."""
+"""From sources to faces: cut each photo out or prepare each mesh, and put it away."""
 
 from __future__ import annotations
 
+import logging
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import PurePath
+from typing import NamedTuple
 
 import numpy as np
 
+from nextview.checking.good_parts import Gathering
 from nextview.errors import ImageError, SourceError
+from nextview.features.choice import Features
 from nextview.geometry.angles import view_distance
-from nextview.geometry.view import angles_of
-from nextview.imaging.cutout import cut_out
-from nextview.imaging.face import Face
+from nextview.imaging.face import Face, is_among
+from nextview.imaging.frame import Frame
 from nextview.imaging.read import Picture, name_of, needing_memory
-from nextview.imaging.types import Cutout
+from nextview.imaging.types import Cutout, Kind
+from nextview.matching.order import is_no_turn
+from nextview.matching.records import record_of
+from nextview.matching.search import cutout_for, parts_in
+from nextview.matching.solid import MeshFace, Solid, solid_records
+from nextview.matching.unordered import UnorderedFace, Views
 from nextview.model.blobs import Blobs, BlobTable, Crops, pack, pack_crop
-from nextview.sources.subject import MOST_PHOTOS, Photo, Subject, too_many_photos
+from nextview.sources.mesh import Laid
+from nextview.sources.subject import FEWEST_VIEWS, MOST_PHOTOS, Photo, Subject, too_many_photos
 from nextview.workers import Work
 
-FEWEST_VIEWS = 3
+_log = logging.getLogger("nextview")
+
+
+class Taken(NamedTuple):
+    faces: Sequence[Face]
+    notices: Sequence[str] = ()
+    """A worker may be on another machine, so it does not log them itself."""
 
 
 def take_in(
-    subjects: Sequence[Subject], background: Picture | None, work: Work
-) -> tuple[list[Face], dict[str, Blobs]]:
-    """The subjects' faces and meshes, kept in a temporary file."""
-    table = BlobTable()
-    jobs = [(subject, background) for subject in subjects]
-    faces = [
-        stowed(face, table) for found in work(_faces_of, jobs, "Cutting out") for face in found
+    subjects: Sequence[Subject], background: Picture | None, features: Features, work: Work
+) -> list[Face]:
+    """The subjects' faces, kept in a temporary file."""
+    table, faces = BlobTable(), []
+    jobs = [(subject, background, features) for subject in subjects]
+    for taken in work(_taken, jobs, "Reading"):
+        faces += stowed(taken.faces, table)
+        for notice in taken.notices:
+            _log.warning("%s", notice)
+    return faces
+
+
+def stowed(faces: Sequence[Face], table: BlobTable) -> list[Face]:
+    """The faces of one object, with their blobs moved from memory to the table."""
+
+    def moved(blobs: object) -> range:
+        assert isinstance(blobs, Blobs)
+        return table.append(blobs.packed())
+
+    if meshes := [face for face in faces if isinstance(face, MeshFace)]:
+        solid = replace(meshes[0].solid, records=Blobs(table, moved(meshes[0].solid.records)))
+        return [
+            MeshFace.of(f.label, f.name, f.prior, solid, f.rotation, f.elevations) for f in meshes
+        ]
+    kept = [replace(face, crops=Crops(table, moved(face.crops))) for face in faces]
+    return [
+        replace(f, records=Blobs(table, moved(f.records))) if isinstance(f, UnorderedFace) else f
+        for f in kept
     ]
-    meshes = {s.label: Blobs(table, table.append([pack(s.mesh)])) for s in subjects if s.mesh}
-    return faces, meshes
 
 
-def stowed(face: Face, table: BlobTable) -> Face:
-    assert isinstance(face.crops, Crops)
-    return replace(face, crops=Crops(table, table.append(face.crops.packed())))
+def mesh_faces(label: str, laid: Laid, *, turned_upright: bool = False) -> list[MeshFace]:
+    from nextview.sources.mesh_file import to_glb
+
+    records = to_glb(laid.mesh), *solid_records(laid.mesh, textured=laid.textured)
+    solid = Solid(Blobs([pack(each) for each in records]), laid.textured, turned_upright)
+    return [
+        MeshFace.of(label, name, chance, solid, rotation, laid.elevations)
+        for name, chance, rotation in laid.faces
+    ]
 
 
 class Album:
@@ -61,51 +103,126 @@ class Album:
         self._boxes.append((*cutout.box, *cutout.frame_size))
         self._crops.append(pack_crop(cutout.rgba))
 
-    def face(self, subject: Subject, name: str | None, prior: float) -> Face:
+    def face(self, label: str, name: str | None, prior: float, kind: Kind = "photos") -> Face:
         names, photos = zip(*self._photos, strict=True)
-        views, boxes = angles_of([photo.view for photo in photos]), np.array(self._boxes, float)
-        return Face(
-            subject.label, name, prior, subject.kind, views, boxes, Crops(self._crops), names
-        )
+        angles = [(p.view.azimuth, p.view.elevation) if p.view else (None, None) for p in photos]
+        views, boxes = np.array(angles, float), np.array(self._boxes, float)
+        return Face(label, name, prior, kind, views, boxes, Crops(self._crops), names)
 
 
 def photo_name(photo: Photo) -> str:
-    return photo.name or name_of(photo.image, f"{photo.label} at {photo.view}")
+    place = f" at {photo.view}" if photo.view else ""
+    return photo.name or name_of(photo.image, f"a photo of {photo.label}{place}")
 
 
-def cut_out_photo(photo: Photo, background: Picture | None) -> Cutout | None:
-    name = photo_name(photo)
-    with needing_memory(name):
-        return cut_out(
-            photo.image, mask=photo.mask, background=background, roll=photo.view.roll, name=name
+def frame_of(photo: Photo, background: Picture | None) -> Frame:
+    return Frame(photo.image, photo.mask, background, view=photo.view, name=photo_name(photo))
+
+
+def cut_out_photo(photo: Photo, background: Picture | None, features: Features) -> Cutout | None:
+    with needing_memory(photo_name(photo)):
+        return cutout_for(frame_of(photo, background), features)
+
+
+def is_enrolled(frame: Frame, faces: Sequence[Face], features: Features) -> bool:
+    unordered = [face for face in faces if isinstance(face, UnorderedFace)]
+    if unordered and any(frame.checksum() in face.seen.checksums for face in unordered):
+        return True
+    turns = [face for face in faces if face.kind == "photos"]
+    cutout = cutout_for(frame, features) if turns else None
+    return cutout is not None and is_among(cutout, turns)
+
+
+def _taken(subject: Subject, background: Picture | None, features: Features) -> Taken:
+    if subject.mesh:
+        return Taken(mesh_faces(subject.label, subject.mesh()))
+    photos = iter(subject.photos())
+    if (first := next(photos, None)) is None:
+        raise SourceError(f"{subject.origin}: {subject.label} has no photos. Add some.")
+    checked = _checked(chain([first], photos), subject, has_angles=first.view is not None)
+    if first.view is None:
+        return _unordered(subject, list(checked), background)
+    taken = _turns(
+        subject, checked, partial(cut_out_photo, background=background, features=features)
+    )
+    if subject.order_is_angle and any(map(is_no_turn, taken.faces)):
+        faces, notices = _unordered(
+            subject, [replace(p, view=None) for p in subject.photos()], background
         )
+        cause = (
+            f"{subject.origin}: these photos are no turn in even steps, so {subject.label} is "
+            "enrolled without angles."
+        )
+        return Taken(faces, [cause, *notices])
+    return taken
 
 
-def _faces_of(subject: Subject, background: Picture | None) -> list[Face]:
-    albums: dict[str | None, Album] = defaultdict(Album)
-    for photo in subject.photos():
+def _checked(photos: Iterable[Photo], subject: Subject, *, has_angles: bool) -> Iterator[Photo]:
+    counts: Counter[str | None] = Counter()
+    for photo in photos:
         if photo.run is not None:
             raise SourceError(
                 f"{subject.origin}: these are recorded runs, whose angles are the rig's and not "
                 "the object's. Give them to evaluate or calibrate, and enroll from a capture."
             )
-        cutout = cut_out_photo(photo, background)
-        if cutout is None:
-            raise ImageError(
-                f"{photo_name(photo)}: no object stands out from the backdrop. Take the photo "
-                "again on a plain, contrasting backdrop, give a mask or a background, or remove it."
+        if (photo.view is not None) != has_angles:
+            raise SourceError(
+                f"{subject.origin}: some photos of {subject.label} have angles and some do not, "
+                f"such as {photo_name(photo)}. Give them for all, or for none."
             )
-        albums[photo.face].add(photo, cutout)
-        if len(albums[photo.face]) > MOST_PHOTOS:
+        counts[photo.face] += 1
+        if counts[photo.face] > MOST_PHOTOS:
             raise too_many_photos(subject.origin, subject.label)
-    if not albums:
-        raise SourceError(f"{subject.origin}: {subject.label} has no photos. Add some.")
-    priors = {name: subject.face_priors.get(name or "", 1 / len(albums)) for name in albums}
-    total = sum(priors.values())
-    faces = [album.face(subject, name, priors[name] / total) for name, album in albums.items()]
+        yield photo
+
+
+def _turns(
+    subject: Subject, photos: Iterable[Photo], cut: Callable[[Photo], Cutout | None]
+) -> Taken:
+    albums: dict[str | None, Album] = defaultdict(Album)
+    missed: dict[str | None, list[Photo]] = defaultdict(list)
+    for photo in photos:
+        if cutout := cut(photo):
+            albums[photo.face].add(photo, cutout)
+        else:
+            missed[photo.face].append(photo)
+    for name, left_out in missed.items():
+        _check_enough(len(albums[name]), FEWEST_VIEWS, left_out)
+    faces = [album.face(subject.label, name, 1 / len(albums)) for name, album in albums.items()]
     for face in faces:
         _check_views(face, subject.origin)
-    return faces
+    return Taken(faces, [_left_out(photo) for each in missed.values() for photo in each])
+
+
+def _unordered(subject: Subject, photos: Sequence[Photo], background: Picture | None) -> Taken:
+    album, good, seen, missed = Album(), Gathering(len(photos)), [], []
+    for photo in photos:
+        frame = frame_of(photo, background)
+        with needing_memory(frame.name):
+            if not (parts := parts_in(frame)):
+                missed.append(photo)
+                continue
+            album.add(photo, parts[0].cutout(frame.canvas.size))
+            seen.append(Views.of_photo(frame, parts[0]))
+            good.offer(frame.canvas, parts[0])
+    _check_enough(len(album), 1, missed)
+    views = Views(*map(np.concatenate, zip(*seen, strict=True)))
+    records = Blobs([pack(record_of(each._asdict())) for each in (views, good.fitted())])
+    face = UnorderedFace(**vars(album.face(subject.label, None, 1.0, "unordered")), records=records)
+    return Taken([face], [_left_out(photo) for photo in missed])
+
+
+def _check_enough(count: int, fewest: int, missed: Sequence[Photo]) -> None:
+    if count < fewest:
+        raise ImageError(
+            f"{photo_name(missed[0])}: no object stands out from the backdrop, and too few other "
+            "photos are left. Take them again on a plain, contrasting backdrop, or give masks or "
+            "a background."
+        )
+
+
+def _left_out(photo: Photo) -> str:
+    return f"{photo_name(photo)}: left out, as no object stands out from the backdrop."
 
 
 def _check_views(face: Face, origin: str) -> None:

@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from nextview.checking.mixed import Seeing
-from nextview.checking.turns import TurnAppearance
 from nextview.errors import ModelError, OptionError, choices
-from nextview.features.choice import CUSTOM, DEFAULT, DINOV2, FeatureFunction, features_for
-from nextview.imaging.face import Face, is_among
+from nextview.features.choice import (
+    CUSTOM,
+    DEFAULT,
+    DINOV2,
+    FeatureFunction,
+    Features,
+    features_for,
+)
+from nextview.features.network import require_weights
+from nextview.imaging.face import Face
+from nextview.imaging.frame import Frame
 from nextview.imaging.read import read_background
-from nextview.imaging.types import Cutout, ImageLike
+from nextview.imaging.types import ImageLike
 from nextview.inference.evidence import owners_of
 from nextview.inference.prior import Prior
 from nextview.matching.gallery import Gallery
-from nextview.matching.trials import fit_gallery
 from nextview.model import store
-from nextview.model.blobs import Blobs
-from nextview.model.calibrate import Refit, kept_calibrated, refit, take_in_runs
-from nextview.model.intake import take_in
+from nextview.model.calibrate import Refit, calibrated, kept_calibrated, refitted_to_runs
+from nextview.model.intake import is_enrolled, take_in
+from nextview.model.objects import Objects, turns_among
 from nextview.model.opened import Version
 from nextview.papers.gaussians import ViewGaussians
 from nextview.papers.presets import Preset, preset_for
@@ -34,26 +39,12 @@ if TYPE_CHECKING:
     from nextview.sources.subject import Subject
 
 
-class Fitted(Seeing, Protocol):
-    """An appearance that a model can edit and save."""
-
-    def edited(self, faces: Sequence[Face], work: Work) -> Fitted: ...
-
-    def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]: ...
-
-
 class Model:
     """Made by `enroll` or `load`. An edit that fails leaves it as it was."""
 
-    def __init__(
-        self,
-        appearance: Fitted,
-        meshes: Mapping[str, Blobs],
-        runs: Sequence[Face] = (),
-        preset: Preset | None = None,
-    ) -> None:
-        self.appearance, self._meshes, self._runs = appearance, meshes, runs
-        self.preset = preset
+    def __init__(self, objects: Objects | ViewGaussians, runs: Sequence[Face] = ()) -> None:
+        self.objects, self._runs = objects, runs
+        self.preset = objects.preset if isinstance(objects, ViewGaussians) else None
         """The paper that it follows, if any."""
         self._uniform: tuple[Sequence[Face], Prior] | None = None
         self._versions: dict[Path, Version] = {}
@@ -64,28 +55,28 @@ class Model:
         return f"<nextview.Model of {len(self.labels)} objects, {photos} views>"
 
     @property
+    def appearance(self) -> Seeing:
+        return self.objects.appearance if isinstance(self.objects, Objects) else self.objects
+
+    @property
     def faces(self) -> Sequence[Face]:
         return self.appearance.faces
 
     @property
     def labels(self) -> list[str]:
-        return owners_of(self.faces)[0]
+        return owners_of(self.objects.faces)[0]
 
     @property
     def gallery(self) -> Gallery:
-        """The product's own appearance, for what the papers' eigenspace cannot do."""
-        if not isinstance(self.appearance, TurnAppearance):
-            raise ModelError(
-                "This model follows a paper exactly, and the papers have no calibration. "
-                "Enroll again without a preset."
-            )
-        return self.appearance.gallery
+        """That of the photos with angles."""
+        if not isinstance(self.objects, Objects) or self.objects.gallery is None:
+            raise ModelError("This model has no gallery: it follows a paper, or has no turns.")
+        return self.objects.gallery
 
     @property
     def motion_noise(self) -> Sequence[float] | None:
         """The σ of the rig's moves in azimuth and elevation, if `calibrate` has measured it."""
-        measured = isinstance(self.appearance, TurnAppearance)
-        return self.gallery.calibration.motion_noise if measured else None
+        return self.objects.motion_noise if isinstance(self.objects, Objects) else None
 
     @property
     def uniform_prior(self) -> Prior:
@@ -113,8 +104,8 @@ class Model:
                 "replace it with --replace (replace=True)."
             )
         work = Work(progress)
-        faces, meshes = take_in(subjects, read_background(background), work)
-        self._edit(set(added), faces, meshes, work)
+        faces = take_in(subjects, read_background(background), self._features, work)
+        self._edit(set(added), faces, work)
         return added
 
     def remove(self, *labels: str) -> None:
@@ -126,7 +117,7 @@ class Model:
             raise ModelError(
                 "A model needs at least one object. Add another before removing these."
             )
-        self._edit(set(labels), [], {}, Work())
+        self._edit(set(labels), [], Work())
 
     def calibrate(
         self, sources: Sources, *, background: ImageLike | None = None, progress: bool = True
@@ -135,39 +126,42 @@ class Model:
 
         The runs replace earlier ones, and are kept with the model.
         """
-        gallery = self.gallery
-        runs = take_in_runs(
-            _subjects(sources), self.faces, read_background(background), Work(progress)
-        )
-        gallery, outcome = refit(gallery, runs)
-        self.appearance, self._runs = TurnAppearance(gallery), runs
+        if not isinstance(self.objects, Objects):
+            raise ModelError(
+                "This model follows a paper exactly, and the papers have no calibration. "
+                "Enroll again without a preset."
+            )
+        setting = read_background(background), Work(progress)
+        self.objects, self._runs, outcome = calibrated(self.objects, _subjects(sources), *setting)
         return outcome
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. If that fails, or would undo another's edit, the old file stays whole."""
         preset = self.preset
-        settings = {"preset": vars(preset)} if preset else {"features": self.gallery.features.name}
-        contents = self.faces, self._runs, self._meshes, settings, *self.appearance.stored()
+        settings = {"preset": vars(preset)} if preset else {"features": self._features.name}
+        contents = self.objects.faces, self._runs, settings, *self.objects.stored()
         file = Path(path).expanduser()
         last_seen = self._versions.get(file.resolve())
         self._versions[file.resolve()] = store.write(file, store.Contents(*contents), last_seen)
 
-    def has_seen(self, cutout: Cutout) -> bool:
+    def has_seen(self, frame: Frame) -> bool:
         """Whether this is one of the enrolled photos."""
-        return is_among(cutout, self.faces)
+        return is_enrolled(frame, self.faces, self._features)
 
-    def _edit(
-        self, dropped: set[str], faces: Sequence[Face], meshes: Mapping[str, Blobs], work: Work
-    ) -> None:
-        kept = [face for face in self.faces if face.label not in dropped]
-        appearance = self.appearance.edited([*kept, *faces], work)
+    @property
+    def _features(self) -> Features:
+        own = self.objects
+        return own.features if isinstance(own, Objects) else features_for(DEFAULT)
+
+    def _edit(self, dropped: set[str], faces: Sequence[Face], work: Work) -> None:
+        earlier = self.objects
+        faces = [*(face for face in earlier.faces if face.label not in dropped), *faces]
         runs = [run for run in self._runs if run.label not in dropped]
-        if isinstance(appearance, TurnAppearance):
-            appearance = TurnAppearance(kept_calibrated(appearance.gallery, self.gallery, runs))
-        self.appearance, self._runs = appearance, runs
-        self._meshes = {k: mesh for k, mesh in self._meshes.items() if k not in dropped} | dict(
-            meshes
-        )
+        if isinstance(earlier, Objects):
+            self.objects = kept_calibrated(earlier.edited(faces, work), earlier.gallery, runs)
+        else:
+            self.objects = earlier.edited(_with_angles(faces), work)
+        self._runs = runs
 
 
 def enroll(
@@ -188,8 +182,8 @@ def enroll(
     """Learn objects from a folder, a views.csv, a video, a mesh, or a list of these or of `Photo`s.
 
     `background` is a photo of the empty rig. `full_turn` spreads photos that have no angle in
-    their names over one turn. `elevations`, `faces`, `units` and `up` concern meshes.
-    `preset` follows a paper exactly, with its `dimensions` and `covariance` (docs/papers.md).
+    their names over one turn; without it they teach no pose. `elevations`, `faces`, `units` and
+    `up` concern meshes. `preset` follows a paper, with its `dimensions` and `covariance`.
     """
     paper = preset_for(preset, dimensions, covariance)
     if paper and features != DEFAULT:
@@ -198,10 +192,12 @@ def enroll(
     subjects = _subjects(
         sources, full_turn, to_enroll=True, elevations=elevations, faces=faces, units=units, up=up
     )
-    seen, meshes = take_in(subjects, read_background(background), work)
+    seen = take_in(subjects, read_background(background), chosen, work)
     if paper:
-        return Model(ViewGaussians.fit(seen, paper, work), meshes, preset=paper)
-    return Model(TurnAppearance(fit_gallery(seen, chosen, work)), meshes)
+        return Model(ViewGaussians.fit(_with_angles(seen), paper, work))
+    if len(turns_among(seen)) < len(seen):
+        require_weights()  # Now, and not on the line where the model is first used.
+    return Model(Objects(chosen).edited(seen, work))
 
 
 def load(path: str | os.PathLike[str], *, features: FeatureFunction | None = None) -> Model:
@@ -217,8 +213,7 @@ def _restored(path: Path, contents: store.Contents, features: FeatureFunction | 
     if preset := contents.settings.get("preset"):
         if features is not None:
             raise ModelError(f"{path}: this model has a paper's features. Leave features= out.")
-        papers = ViewGaussians.restore(contents.faces, Preset(**preset), contents.arrays)
-        return Model(papers, contents.meshes, preset=papers.preset)
+        return Model(ViewGaussians.restore(contents.faces, Preset(**preset), contents.arrays))
     name = contents.settings["features"]
     if name == CUSTOM and features is None:
         raise ModelError(
@@ -227,20 +222,31 @@ def _restored(path: Path, contents: store.Contents, features: FeatureFunction | 
         )
     if name != CUSTOM and features not in (None, name):
         raise ModelError(f"{path}: this model has {name} features. Leave features= out.")
-    chosen = features_for(features or name)
-    gallery = Gallery.restore(contents.faces, chosen, contents.fitted, contents.arrays)
-    # Checking a network would mean loading it, and its weights are fixed by name.
-    if name != DINOV2 and not gallery.reproduces_itself():
+    chosen, turns = features_for(features or name), turns_among(contents.faces)
+    # Format 1 kept renders of its meshes in the gallery, and had another network.
+    outdated = contents.format == 1 and (name == DINOV2 or len(turns) < len(contents.faces))
+    if not outdated:
+        objects = Objects.restore(contents.faces, chosen, contents.fitted, contents.arrays)
+        # Checking a network would mean loading it, and its weights are fixed by a checksum.
+        if name == DINOV2 or not objects.gallery or objects.gallery.reproduces_itself():
+            return Model(objects, contents.runs)
         if name == CUSTOM:
             raise ModelError(
                 f"{path}: this features function gives other numbers than the one it was enrolled "
                 "with. Pass that one, or enroll again."
             )
-        # The file is from a release with other features. It holds all that is needed to refit.
-        gallery = kept_calibrated(
-            fit_gallery(contents.faces, chosen, Work(True)), gallery, contents.runs
+    # The file is from a release with other features. It holds all that is needed to refit.
+    objects = Objects(chosen).edited(contents.faces, Work(True))
+    return Model(refitted_to_runs(objects, contents.runs, contents.fitted), contents.runs)
+
+
+def _with_angles(faces: Sequence[Face]) -> Sequence[Face]:
+    if face := next((face for face in faces if face.kind == "unordered"), None):
+        raise ModelError(
+            f"The photos of {face.label} have no angles, which the papers need. Name them by "
+            "their angles, add --full-turn (full_turn=True), or enroll without a preset."
         )
-    return Model(TurnAppearance(gallery), contents.meshes, contents.runs)
+    return faces
 
 
 def _subjects(

@@ -15,13 +15,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nextview.errors import ModelError
-from nextview.imaging.face import Face, spans
+from nextview.imaging.face import Face
+from nextview.imaging.types import Kind
+from nextview.matching.solid import MeshFace, Solid
+from nextview.matching.unordered import UnorderedFace
 from nextview.model import blobs
 from nextview.model.blobs import Blobs, Crops
 from nextview.model.opened import OpenedFile, Version, connect, unreadable, version_of
 from nextview.outputs import FileKind, editing, unwritable
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"NXVW")
 MODEL = FileKind("a model", rb"SQLite format 3\x00.{52}NXVW", ModelError)
 _CHUNK = 1 << 24
@@ -32,10 +35,10 @@ class Contents(NamedTuple):
     faces: Sequence[Face]
     runs: Sequence[Face]
     """Labeled runs for calibration. Their views are the rig's."""
-    meshes: Mapping[str, Blobs]
     settings: Mapping[str, Any]
     fitted: Mapping[str, Any]
     arrays: Mapping[str, np.ndarray]
+    format: int = FORMAT
 
 
 def write(path: Path, contents: Contents, last_seen: Version | None) -> Version:
@@ -92,7 +95,7 @@ def read(path: Path) -> tuple[Contents, Version]:
         file.version, parts = version_of(file.database), _parts(file.database)
         file.checksums = parts.get("checksums")
         file.check_untouched()
-        return _contents(parts, file), file.version
+        return _contents(parts, file, number), file.version
     except (sqlite3.Error, ValueError, KeyError, TypeError) as error:
         raise file.failure(error) from error
 
@@ -115,15 +118,14 @@ def _fill(database: sqlite3.Connection, contents: Contents) -> None:
         packed = list(each.packed())
         checksums += b"".join(map(blobs.checksum, packed))
         database.executemany("INSERT INTO blobs (data) VALUES (?)", zip(packed))
-    seen = [*contents.faces, *contents.runs]
+    seen = [face for face in (*contents.faces, *contents.runs) if not isinstance(face, MeshFace)]
     arrays = {f"fitted/{name}": array for name, array in contents.arrays.items()}
-    arrays["views"] = np.concatenate([face.views for face in seen])
-    arrays["boxes"] = np.concatenate([face.boxes for face in seen])
+    arrays["views"] = np.concatenate([np.empty((0, 2)), *(face.views for face in seen)])
+    arrays["boxes"] = np.concatenate([np.empty((0, 6)), *(face.boxes for face in seen)])
     header = {
         "settings": contents.settings,
         "faces": [_described(face) for face in contents.faces],
         "runs": [_described(run) for run in contents.runs],
-        "meshes": list(contents.meshes),
         "fitted": contents.fitted,
         "arrays": {name: (array.dtype.str, array.shape) for name, array in arrays.items()},
     }
@@ -138,10 +140,13 @@ def _fill(database: sqlite3.Connection, contents: Contents) -> None:
 
 
 def _all_blobs(contents: Contents) -> Iterator[Blobs]:
+    """In the order of the faces. A mesh's come once, with the first of its faces."""
+    found: dict[int, object] = {}
     for face in (*contents.faces, *contents.runs):
-        assert isinstance(face.crops, Crops)
-        yield face.crops
-    yield from contents.meshes.values()
+        own: list[object] = [face.solid.records] if isinstance(face, MeshFace) else [face.crops]
+        own += [face.records] if isinstance(face, UnorderedFace) else []
+        found |= {id(each): each for each in own}
+    return (each for each in found.values() if isinstance(each, Blobs))
 
 
 def _let_go(path: Path, contents: Contents) -> None:
@@ -151,7 +156,11 @@ def _let_go(path: Path, contents: Contents) -> None:
 
 
 def _described(face: Face) -> dict[str, Any]:
-    return {key: getattr(face, key) for key in ("label", "name", "prior", "kind", "photo_names")}
+    facts = {key: getattr(face, key) for key in ("label", "name", "prior", "kind")}
+    if not isinstance(face, MeshFace):
+        return facts | {"photo_names": face.photo_names}
+    mesh = {"rotation": face.rotation.tolist(), "elevations": face.elevations}
+    return facts | mesh | {"turned_upright": face.solid.turned_upright}
 
 
 def _parts(database: sqlite3.Connection) -> dict[str, bytearray]:
@@ -163,27 +172,54 @@ def _parts(database: sqlite3.Connection) -> dict[str, bytearray]:
     return parts
 
 
-def _contents(parts: Mapping[str, bytearray], table: OpenedFile) -> Contents:
+def _contents(parts: Mapping[str, bytearray], table: OpenedFile, number: int) -> Contents:
     header = json.loads(parts["header"])
     arrays = {
         name: np.frombuffer(parts[name], dtype).reshape(shape)
         for name, (dtype, shape) in header["arrays"].items()
     }
-    views, boxes = arrays.pop("views"), arrays.pop("boxes")
-    rows = range(1, 1 + len(views) + len(header["meshes"]))
-    described = header["faces"] + header["runs"]
-    seen = [
-        Face(**each, views=views[span], boxes=boxes[span], crops=Crops(table, rows[span]))
-        for each, span in zip(
-            described, spans(len(e["photo_names"]) for e in described), strict=True
-        )
-    ]
-    meshes = {
-        label: Blobs(table, range(row, row + 1))
-        for label, row in zip(header["meshes"], rows[len(views) :], strict=True)
-    }
+    shelf = _Shelf(table, arrays.pop("views"), arrays.pop("boxes"))
+    faces, runs = ([shelf.face(**each) for each in header[key]] for key in ("faces", "runs"))
+    if meshes := {label: Blobs(table, shelf.rows(1)) for label in header.get("meshes", ())}:
+        from nextview.model.format_1 import with_mesh_faces  # It needs trimesh, which is slow.
+
+        faces = with_mesh_faces(faces, meshes)
     fitted = {name.removeprefix("fitted/"): array for name, array in arrays.items()}
-    count = len(header["faces"])
-    return Contents(
-        seen[:count], seen[count:], meshes, header["settings"], header["fitted"], fitted
-    )
+    return Contents(faces, runs, header["settings"], header["fitted"], fitted, number)
+
+
+class _Shelf:
+    """Hands out the rows and the photos in the order in which they were written."""
+
+    def __init__(self, table: OpenedFile, views: np.ndarray, boxes: np.ndarray) -> None:
+        self._table, self._views, self._boxes = table, views, boxes
+        self._row, self._photo = 1, 0
+        self._solids: dict[str, Solid] = {}
+
+    def rows(self, count: int) -> range:
+        self._row += count
+        return range(self._row - count, self._row)
+
+    def face(self, label: str, name: str | None, prior: float, kind: Kind, **more: Any) -> Face:
+        if "rotation" in more:
+            if label not in self._solids:
+                records = Blobs(self._table, self.rows(Solid.RECORDS))
+                self._solids[label] = Solid(records, kind == "textured", more["turned_upright"])
+            return MeshFace.of(
+                label,
+                name,
+                prior,
+                self._solids[label],
+                np.array(more["rotation"]),
+                more["elevations"],
+            )
+        names = more["photo_names"]
+        self._photo += len(names)
+        span, crops = (
+            slice(self._photo - len(names), self._photo),
+            Crops(self._table, self.rows(len(names))),
+        )
+        common = label, name, prior, kind, self._views[span], self._boxes[span], crops, names
+        if kind == "unordered":
+            return UnorderedFace(*common, Blobs(self._table, self.rows(UnorderedFace.RECORDS)))
+        return Face(*common)

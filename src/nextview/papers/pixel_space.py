@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from nextview.errors import OptionError
 from nextview.imaging.face import Face
-from nextview.imaging.lamps import TYPICAL_LAMPS, lit
 from nextview.imaging.normalize import Extent, normalize
 
 SIDE = 100
@@ -42,7 +41,7 @@ def _edges(cover: NDArray[np.uint8]) -> tuple[float, float]:
 
 def enrolled_vector(face: Face, photo: int) -> NDArray[np.float32]:
     crop = face.crops[photo]
-    return gray_vector(lit(crop, TYPICAL_LAMPS[-1]) if face.kind == "bare" else crop)
+    return gray_vector(crop)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,6 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from nextview.geometry.view import View
-from nextview.imaging.lamps import TYPICAL_LAMPS, lit
 
 if TYPE_CHECKING:
     from nextview.imaging.face import Face
@@ -39,7 +38,7 @@ def draw_contact_sheet(faces: Sequence[Face], suspects: Sequence[Suspect]) -> Im
     heading = "Each cut-out should show the whole object and nothing else."
     if len(shown) < len(faces):
         heading += f" These are {len(shown)} of {len(faces):,} rows."
-    ImageDraw.Draw(sheet).text((_MARGIN, _MARGIN), heading, _GRAY, _font(13))
+    ImageDraw.Draw(sheet).text((_MARGIN, _MARGIN), heading, _GRAY, font_of(13))
     for row, face in enumerate(shown):
         _draw_row(sheet, top + row * _ROW, face, accused.get((face.label, face.name), []))
     return sheet
@@ -53,16 +52,27 @@ def _draw_row(sheet: Image.Image, top: int, face: Face, suspects: Sequence[Suspe
         title += f"  ·  {len(photos)} of {len(face.views)} views"
     problems = ", ".join(dict.fromkeys(_PROBLEMS[suspect.kind] for suspect in suspects))
     title += f"  ·  {problems}" * bool(problems)
-    pen.text((_MARGIN, top), title, _RED if suspects else _INK, _font(13))
+    pen.text((_MARGIN, top), title, _RED if suspects else _INK, font_of(13))
     for column, photo in enumerate(photos):
         left, upper = _MARGIN + column * (_TILE + _SPACE), top + _LINE
         sheet.paste(_tile(face, photo), (left, upper))
         if photo in marked:
             pen.rectangle((left, upper, left + _TILE - 1, upper + _TILE - 1), None, _RED, 3)
-        azimuth, elevation = face.views[photo]
-        view = View(azimuth, None if np.isnan(elevation) else elevation)
         color = _RED if photo in marked else _GRAY
-        pen.text((left + _TILE / 2, upper + _TILE + 2), str(view), color, _font(10), anchor="ma")
+        pen.text(
+            (left + _TILE / 2, upper + _TILE + 2),
+            _caption(face, photo),
+            color,
+            font_of(10),
+            anchor="ma",
+        )
+
+
+def _caption(face: Face, photo: int) -> str:
+    azimuth, elevation = face.views[photo]
+    if np.isnan(azimuth):
+        return Path(face.photo_names[photo]).stem[-12:]
+    return str(View(azimuth, None if np.isnan(elevation) else elevation))
 
 
 def _chosen(face: Face, marked: Sequence[int]) -> list[int]:
@@ -76,8 +86,7 @@ def _chosen(face: Face, marked: Sequence[int]) -> list[int]:
 
 
 def _tile(face: Face, photo: int) -> Image.Image:
-    crop = face.crops[photo]
-    picture = Image.fromarray(lit(crop, TYPICAL_LAMPS[0]) if face.kind == "bare" else crop)
+    picture = Image.fromarray(face.crops[photo])
     scale = (_TILE - 6) / max(picture.size)
     width, height = (max(1, round(scale * length)) for length in picture.size)
     picture = picture.resize((width, height), Image.Resampling.BILINEAR)
@@ -94,7 +103,7 @@ def _checkers() -> Image.Image:
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
+def font_of(size: int) -> ImageFont.FreeTypeFont:
     # Matplotlib's font has far more letters than Pillow's. Finding it is faster than importing it.
     package = find_spec("matplotlib")
     assert package and package.origin

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nextview.errors import OptionError
+from nextview.geometry.intrinsics import Intrinsics
+from nextview.geometry.rigid import as_numbers, metric_pose
 from nextview.geometry.view import View, Views
 from nextview.inference.motion import Noise
 
@@ -32,7 +35,7 @@ def require_whole(name: str, value: object, least: int, most: float = math.inf) 
     require(holds, name, value, f"a whole number, {span}")
 
 
-def checked_views(views: Sequence[View], name: str = "reachable") -> Views:
+def checked_views(views: Any, name: str = "reachable") -> Views:
     listed = Views(views if np.iterable(views) else ())
     valid = bool(listed) and all(isinstance(view, View) for view in listed)
     require(valid, name, views, "a list of at least one View")
@@ -56,3 +59,24 @@ def checked_noise(name: str, sigma: Sigma | Sequence[float]) -> Noise:
     valid = len(both) == 2 and all(between(each, -math.ulp(0), 180) for each in both)
     require(valid, name, sigma, "degrees from 0 to 180, or a pair for azimuth and elevation")
     return Noise(*map(float, both))
+
+
+def checked_poses(poses: object) -> NDArray[np.float64] | None:
+    """(poses, 4, 4); `None` if these are no matrices, and so may be views."""
+    listed = list(poses) if isinstance(poses, Iterable) else []
+    if not listed or not all(np.iterable(each) and not isinstance(each, str) for each in listed):
+        return None
+    return np.array([metric_pose(each) for each in listed])
+
+
+def checked_place(
+    at: object, intrinsics: Intrinsics | None
+) -> tuple[View | None, NDArray[np.float64] | None]:
+    """`at` as a view or as a camera's pose."""
+    if at is None or isinstance(at, View):
+        return at, None
+    wanted = "a View, such as nextview.View(30), or a 4×4 world_from_camera"
+    require(as_numbers(at).ndim == 2, "at", at, wanted)  # type: ignore[arg-type]
+    if intrinsics is None:
+        raise OptionError("A 4×4 pose needs intrinsics=. Give them, or View.from_camera_pose(...).")
+    return None, metric_pose(at)  # type: ignore[arg-type]

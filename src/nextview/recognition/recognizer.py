@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from nextview.errors import OptionError
+from nextview.geometry.intrinsics import Intrinsics
 from nextview.geometry.view import View, Views
 from nextview.imaging.frame import Frame
 from nextview.imaging.read import read_background
 from nextview.imaging.types import Cutout, ImageLike
 from nextview.inference.belief import Belief
-from nextview.inference.decision import Situation
+from nextview.inference.decision import Situation, Status, Verdict
 from nextview.inference.planning import Outlook
 from nextview.inference.pose import SIGMAS, Pose
 from nextview.inference.prior import Prior
 from nextview.inference.run import Run, Setup
 from nextview.inference.search import MoveCost, Planner, choose, unvisited
 from nextview.inference.tactics import Tactics
+from nextview.matching.search import cutout_so_far, is_crowded
 from nextview.model import Model
 from nextview.recognition.answer import least_pose_noise, pose_of, result_of
 from nextview.recognition.method import RISK, method_for
@@ -30,11 +32,23 @@ from nextview.recognition.options import (
     Sigma,
     checked_noise,
     checked_numbers,
+    checked_place,
+    checked_poses,
     checked_views,
     require,
     require_whole,
 )
+from nextview.recognition.pose_plan import best_pose, less_costs, novelty, unvisited_poses
 from nextview.recognition.result import Result
+from nextview.recognition.world import World
+
+Places: TypeAlias = Sequence[View] | Sequence[ArrayLike] | np.ndarray
+"""Views, or 4×4 poses of the camera."""
+
+_CROWDED = (
+    "A frame shows more than one object. Give a roi around one, or use find (nextview.Scene)."
+)
+_SIZE_IS_DUE = "A view from another side is needed to check its size."
 
 
 @dataclass(eq=False)
@@ -46,6 +60,14 @@ class _Step:
     can_plan: bool = True
     result: Result | None = None
     outlook: Outlook | None = None
+    poses: tuple[NDArray[np.float64], ...] = ()
+    """The cameras' that were given."""
+    crowded: bool = False
+    on_rig: bool = False
+
+    @cached_property
+    def world(self) -> World:
+        return World(self.tactics.run)
 
 
 class Recognizer:
@@ -61,7 +83,8 @@ class Recognizer:
         model: Model,
         *,
         risk: float | None = None,
-        reachable: Sequence[View] | None = None,
+        intrinsics: Intrinsics | None = None,
+        reachable: Places | None = None,
         max_views: int = 8,
         inspect: bool = False,
         pose_tolerance: float | None = None,
@@ -101,7 +124,11 @@ class Recognizer:
             "stop_score": stop_score,
             "hypotheses": hypotheses,
         }
-        self._reachable = None if reachable is None else checked_views(reachable)
+        is_camera = isinstance(intrinsics, Intrinsics | None)
+        require(is_camera, "intrinsics", intrinsics, "a nextview.Intrinsics")
+        self.intrinsics, self._poses = intrinsics, checked_poses(reachable)
+        on_rig = reachable is not None and self._poses is None
+        self._reachable = checked_views(reachable) if on_rig else None
         self._move_cost, self._seed = move_cost, seed
         self._background, self._roi = read_background(background), roi
         self.reset(prior)
@@ -150,42 +177,59 @@ class Recognizer:
         found = map(tactics.inspection.findings.get, range(len(tactics.run.frames)))
         return [list(findings.outline) if findings else [] for findings in found]
 
+    @property
+    def world(self) -> World:
+        """What is known of the part's place and size."""
+        return self._steps[-1].world
+
     def observe(
-        self, image: ImageLike, at: View | None = None, *, mask: ImageLike | None = None
+        self, image: ImageLike, at: View | ArrayLike | None = None, *, mask: ImageLike | None = None
     ) -> Result:
-        """Fuse a frame taken from `at`, or from an unknown place. An error counts no frame."""
-        require(isinstance(at, View | None), "at", at, "a View, such as nextview.View(30)")
-        last = self._steps[-1]
-        run, can_plan = last.tactics.run, at is not None or last.result is None
+        """Fuse a frame from a view, a 4×4 pose or an unknown place. An error counts no frame."""
+        view, pose = checked_place(at, self.intrinsics)
+        setting = self._background, self._roi, view, "", self.intrinsics, pose
+        return self.fuse(Frame(image, mask, *setting))
+
+    def fuse(self, frame: Frame, *, is_last: bool = False) -> Result:
+        """`observe`, for a frame that has been set up. If `is_last`, the verdict is final."""
+        last, on_rig = self._steps[-1], frame.view is not None
+        run, is_metric = last.tactics.run, frame.pose is not None
         # The first frame that shows something sets the zero, unless an empty one already has.
-        view = at or (None if run.counted or set(run.views) - {View(0)} else View(0))
-        frame = Frame(image, mask, self._background, self._roi, view)
+        if not (on_rig or is_metric or run.counted or set(run.views) - {View(0)}):
+            frame = frame.taken_from(View(0))
         see = partial(self._appearance.evidence, frame)
-        tactics = self._method.tactics(run.added(see, view, frame.checksum))
-        step = _Step(tactics, frame.cutout_so_far, can_plan)
-        pose = pose_of(tactics.run, last.result if run.counted else None)
-        verdict = tactics.verdict(self._situation(step, pose, on_rig=at is not None))
-        step.result = result_of(tactics, verdict, pose, can_plan)
+        tactics = self._method.tactics(run.added(see, frame.view, frame.checksum))
+        step = _Step(tactics, cutout_so_far(frame), on_rig or not (last.result or is_metric))
+        step.poses = last.poses if frame.pose is None else (*last.poses, frame.pose)
+        step.crowded = last.crowded or is_crowded(frame)
+        step.world.check_cameras()
+        step.on_rig = on_rig
+        step.result = self._result(step, last.result if run.counted else None, is_last)
         self._steps.append(step)
         return step.result
 
-    def next_view(self, reachable: Sequence[View] | None = None) -> View | None:
-        """Where to look next: a view not yet taken, as long as there is one.
+    def conclude(self) -> Result:
+        """The verdict on the frames so far, given that no more will come."""
+        return self._result(self._steps[-1], self._steps[-1].result, is_last=True)
+
+    def next_view(self, reachable: Places | None = None) -> Any:
+        """Where to look next: a view or a pose that has not been taken, as long as there is one.
 
         `None` after a frame from an unknown place, unless that was the first.
         """
-        step, views = self._steps[-1], None if reachable is None else checked_views(reachable)
+        step, poses = (
+            self._steps[-1],
+            self._poses if reachable is None else checked_poses(reachable),
+        )
+        if poses is None and reachable is None and step.poses:
+            poses = checked_poses(step.world.poses_around(step.poses[-1]))
+        if poses is not None:
+            return self._next_pose(step, poses)
+        views = None if reachable is None else checked_views(reachable)
         if not step.can_plan:
             return None
         outlook = self._ahead(step) if views is None else _outlook_on(step, views)
-        visited, scores = step.tactics.run.views, self._scores(outlook)
-        if self._move_cost and visited:
-            prices = [self._move_cost(visited[-1], view) for view in outlook.views]
-            costs = checked_numbers("What move_cost gave", prices, len(prices))
-            require(costs.min() < np.inf, "Every move's cost", np.inf, "some view a finite cost")
-            # Gains shrink a thousandfold as doubt goes, so a cost is a share of the best one.
-            worth = 1.0 if callable(self._method.planner) else max(scores.max(), 1e-300)
-            scores = scores / worth - costs
+        scores = self._less_costs(self._scores(outlook), outlook.views, step.tactics.run.views)
         return choose(outlook.views, scores, step.tactics.spent)
 
     def reachable_views(self) -> list[View]:
@@ -196,11 +240,22 @@ class Recognizer:
         """The planner's score of each view. `next_view` takes the best, less `move_cost`."""
         return self._scores(_outlook_on(self._steps[-1], checked_views(views, "views")))
 
-    def _situation(self, step: _Step, pose: Pose | None, on_rig: bool) -> Situation:
+    def _result(self, step: _Step, last: Result | None, is_last: bool) -> Result:
+        tactics, moves = step.tactics, 0 if is_last else self._moves_left(step)
+        pose = pose_of(tactics.run, last)
+        verdict = tactics.verdict(self._situation(step, pose, moves))
+        if verdict.status is Status.IDENTIFIED and moves and step.world.size_is_due:
+            verdict = Verdict(Status.UNDECIDED, _SIZE_IS_DUE)
+        result = result_of(tactics, verdict, pose, step.can_plan or bool(step.poses))
+        if step.crowded:
+            result = replace(result, status=Status.AMBIGUOUS, label=None, reason=_CROWDED)
+        return step.world.added_to(result, last)
+
+    def _situation(self, step: _Step, pose: Pose | None, moves: int) -> Situation:
         tactics, run, inspection = step.tactics, step.tactics.run, step.tactics.inspection
 
         def has_sides_left() -> bool:
-            can_tell = self._inspect and (on_rig or inspection.coverage is not None)
+            can_tell = self._inspect and (step.on_rig or inspection.coverage is not None)
             return can_tell and inspection.has_sides_left(self._ahead(step).views)
 
         return Situation(
@@ -209,7 +264,7 @@ class Recognizer:
             tactics.stranger,
             inspection.flawed,
             len(run.counted),
-            self._moves_left(step),
+            moves,
             pose.half_width if pose else None,
             SIGMAS * least_pose_noise(run, self.max_views),
             lambda: self._ahead(step),
@@ -225,10 +280,32 @@ class Recognizer:
             return self._rng(step, "scores").random(len(views))
         return step.tactics.gains(outlook, max(self.max_views - len(step.tactics.run.frames), 1))
 
+    def _next_pose(self, step: _Step, poses: NDArray[np.float64]) -> NDArray[np.float64]:
+        planner, scores = self._method.planner, novelty(poses, step.poses)
+        if callable(planner):
+            answer = planner(self.belief, list(poses))
+            scores = checked_numbers("The planner's answer", answer, len(poses))
+        elif planner == "random":
+            scores = self._rng(step, "scores").random(len(poses))
+        elif self.intrinsics and (doubts := step.world.doubts(self.stranger_probability)):
+            scores += doubts.gains(poses, self.intrinsics, [])
+        scores = self._less_costs(scores, list(poses), step.poses)
+        return poses[best_pose(poses, scores, step.poses)].copy()
+
+    def _less_costs(
+        self, scores: NDArray[np.float64], places: Sequence[Any], visited: Sequence[Any]
+    ) -> NDArray[np.float64]:
+        if self._move_cost is None or not visited:
+            return scores
+        own_units = callable(self._method.planner)
+        return less_costs(scores, places, visited[-1], self._move_cost, own_units)
+
     def _moves_left(self, step: _Step) -> int:
         left = self.max_views - len(step.tactics.run.frames)
         if self._reachable is not None and step.can_plan:
             left = min(left, int(unvisited(self._reachable, step.tactics.spent).sum()))
+        if self._poses is not None and step.poses:
+            left = min(left, int(unvisited_poses(self._poses, step.poses).sum()))
         return max(left, 0)
 
     def _ahead(self, step: _Step) -> Outlook:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from nextview.inference.decision import Status
 from nextview.inference.evidence import Box, FrameQuality
+
+_MATRICES = "world_from_object", "pose_covariance", "equivalent_poses"
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,13 @@ class Result:
     differences: tuple[Difference, ...] = ()
     coverage: float | None = None
     """The share of the object's visible surface that has been checked, if that can be known."""
+    world_from_object: NDArray[np.float64] | None = field(default=None, compare=False)
+    """4×4, in meters and the mesh file's own axes. It needs a mesh and intrinsics."""
+    pose_covariance: NDArray[np.float64] | None = field(default=None, compare=False)
+    """6×6: of a rotation in radians, then of the position, both along the world's axes."""
+    equivalent_poses: tuple[NDArray[np.float64], ...] | None = field(default=None, compare=False)
+    """All poses that look the same, `world_from_object` first."""
+    size_checked: bool = False
 
     @property
     def done(self) -> bool:
@@ -60,4 +72,5 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for JSON."""
-        return {**asdict(self), "done": self.done}
+        fields = {**asdict(self), "done": self.done}
+        return fields | {k: np.array(fields[k]).tolist() for k in _MATRICES}

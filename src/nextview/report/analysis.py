@@ -13,7 +13,9 @@ from nextview.checking.turns import TurnAppearance
 from nextview.errors import ModelError, OptionError
 from nextview.geometry.view import View
 from nextview.matching.gallery import Gallery
+from nextview.matching.trials import fit_gallery
 from nextview.model import Model
+from nextview.model.objects import Objects
 from nextview.report.cameras import place_cameras
 from nextview.report.confusions import Rivals, find_confusions, rivals_by_face
 from nextview.report.facts import (
@@ -99,12 +101,17 @@ def _page(survey: Survey, report: Report, title: str) -> str:
 def _appearance_of(model: Model) -> TurnAppearance:
     if not isinstance(model, Model):
         raise OptionError(f"model is {model!r:.80}. Give what nextview.enroll or load returns.")
-    if not isinstance(model.appearance, TurnAppearance):
+    if not isinstance(objects := model.objects, Objects):
         raise ModelError(
             "This model was enrolled with a preset, which has no closer look to predict from. "
             "Enroll the same objects without the preset to get a report."
         )
-    return model.appearance
+    if isinstance(model.appearance, TurnAppearance):
+        return model.appearance
+    if not (faces := [face for face in model.faces if face.kind != "unordered"]):
+        raise ModelError("No object in this model has angles, so there are no views to compare.")
+    # Plain renders stand in for the meshes: aligning them all with each other would take hours.
+    return TurnAppearance(fit_gallery(faces, objects.features, Work()))
 
 
 def _checked(elevations: Sequence[float] | None, gallery: Gallery) -> list[float] | None:

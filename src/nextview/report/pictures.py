@@ -70,7 +70,7 @@ class Album:
         for (side, wanted), rival in zip(sights, reversed(sights), strict=True):
             face = self._faces[side.index]
             photo = _nearest(face, wanted)
-            rgba = marks.visible(face, photo)
+            rgba = face.crops[photo]
             spots = self._marker.spots(rgba, _aspect(*rival)) if ringed else []
             found.append(_Found(side, _view_of(face, photo), rgba, spots))
         return found

@@ -64,7 +64,8 @@ def _check_is_new(
         raise OptionError(f"{photos.table}: lists recorded runs. Capture into another folder.")
     for subject in table_subjects(photos.table) if any(photos.column("file")) else []:
         if subject.label == label and any(
-            photo.face == face and photo.view.elevation == elevation for photo in subject.photos()
+            photo.face == face and photo.view and photo.view.elevation == elevation
+            for photo in subject.photos()
         ):
             raise OptionError(
                 f"{photos.table}: already lists {label!r}. Give another label, face or elevation, "

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nextview.errors import RigError
 from nextview.geometry.angles import seen_azimuth, turn, view_distance
-from nextview.geometry.view import View
+from nextview.geometry.view import View, angles_of
 from nextview.imaging.types import ImageLike
 from nextview.sources.subject import Photo
 
@@ -32,16 +32,18 @@ class ReplayRig:
         self.shown: list[Photo] = []
         """Every photo grabbed so far."""
         self._photos = photos
-        self._azimuths = np.array([photo.view.azimuth for photo in photos])
-        self._elevations = np.array([photo.view.elevation for photo in photos], dtype=float)
-        self._rolls = np.array([photo.view.roll for photo in photos])
+        self._views = [photo.view for photo in photos if photo.view]
+        if len(self._views) < len(photos):
+            raise RigError("Some photos have no view, which a replay needs. Give one to each.")
+        self._azimuths, self._elevations = angles_of(self._views).T
+        self._rolls = np.array([view.roll for view in self._views])
         self._uses: Counter[int] = Counter()
         self._here: list[int] = []
 
     @property
     def views(self) -> list[View]:
         """Each view that has a photo, in the rig's frame and in the photos' order."""
-        distinct = dict.fromkeys(photo.view for photo in self._photos)
+        distinct = dict.fromkeys(self._views)
         return [replace(view, azimuth=turn(self.azimuth, view.azimuth)) for view in distinct]
 
     def can_reach(self, view: View) -> bool:

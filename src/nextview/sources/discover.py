@@ -1,7 +1,8 @@
-"""From whatever the user names to a list of objects. Meshes are read; photos and videos wait."""
+"""From whatever the user names to a list of objects. No photo, video or mesh is opened yet."""
 
 from __future__ import annotations
 
+import logging
 import os
 import unicodedata
 from collections import defaultdict
@@ -21,6 +22,8 @@ Source: TypeAlias = str | os.PathLike[str] | Photo | Subject
 Sources: TypeAlias = Source | Iterable[Source]
 
 _KINDS = "a folder of photos, a views.csv, a video or a mesh"
+
+_log = logging.getLogger("nextview")
 
 
 def find_subjects(
@@ -54,6 +57,13 @@ def find_subjects(
     if not subjects:
         raise SourceError(f"No source was given. Name {_KINDS}.")
     _check_labels(subjects)
+    if causes := reader.without_angles:
+        _log.warning(
+            "The photos of %s are taken without angles, as %s. If they are one turn in even "
+            "steps, pass --full-turn (in Python, full_turn=True).",
+            f"{len(causes):,} folders" if len(causes) > 1 else "one folder",
+            causes[0],
+        )
     return subjects
 
 

@@ -6,7 +6,8 @@ import logging
 import re
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from os import sep
 from pathlib import Path
 from urllib.parse import unquote
@@ -21,9 +22,9 @@ from nextview.sources.listing import (
     stem_of,
     suffix_of,
 )
-from nextview.sources.mesh import MeshOptions, mesh_subject
-from nextview.sources.names import angles_from_names, natural_key
-from nextview.sources.subject import MOST_PHOTOS, Subject, too_many_photos
+from nextview.sources.mesh import MeshOptions, laid_mesh
+from nextview.sources.names import NoAnglesError, angles_from_names, natural_key
+from nextview.sources.subject import FEWEST_VIEWS, MOST_PHOTOS, Subject, too_many_photos
 from nextview.sources.table import table_subjects
 from nextview.sources.video import video_subject
 
@@ -40,6 +41,8 @@ class FolderReader:
     full_turn: bool
     mesh_options: MeshOptions
     to_enroll: bool
+    without_angles: list[str] = field(default_factory=list)
+    """For each folder whose names were not read as angles, why."""
 
     def folder_subjects(self, path: Path, depth: int = 0, textures: str = "") -> list[Subject]:
         """All objects in and below `path`. `textures` is the text that names those of meshes."""
@@ -72,7 +75,7 @@ class FolderReader:
         label = label or _label(path.stem)
         if kind_of(path.name) == "videos":
             return video_subject(path, label)
-        return mesh_subject(path, label, self.mesh_options)
+        return Subject(label, str(path), list, partial(laid_mesh, path, self.mesh_options))
 
     def _object_folder(self, path: Path, depth: int, textures: str) -> list[Subject]:
         subjects = self.folder_subjects(path, depth, textures)
@@ -130,9 +133,21 @@ class FolderReader:
     def _listed(self, path: Path, stems: dict[str, str], face: str = "") -> list[ListedPhoto]:
         if self.to_enroll and len(stems) > MOST_PHOTOS:
             raise too_many_photos(str(path), "an object")
-        angles = angles_from_names(stems, str(path), self.full_turn)
         folder, face_label = f"{path.absolute()}{sep}", _label(face) or None
-        listed = [ListedPhoto(folder + name, *view, face_label) for name, view in angles.items()]
+        try:
+            angles, spread = angles_from_names(
+                stems, str(path), self.full_turn, FEWEST_VIEWS if self.to_enroll else 1
+            )
+        except NoAnglesError as error:
+            self.without_angles.append(str(error))
+            return [
+                ListedPhoto(folder + name, face=face_label)
+                for name in sorted(stems, key=natural_key)
+            ]
+        listed = [
+            ListedPhoto(folder + name, *view, face_label, spread=spread)
+            for name, view in angles.items()
+        ]
         return sorted(listed, key=lambda photo: (photo.elevation or 0, photo.azimuth))
 
 

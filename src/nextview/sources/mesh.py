@@ -1,12 +1,12 @@
-"""CAD files and scans as subjects: each likely resting face, rendered from all around."""
+"""CAD files and scans, with the faces that they are likely to rest on."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,20 +14,15 @@ from numpy.typing import NDArray
 
 from nextview.errors import OptionError, SourceError
 from nextview.geometry.view import View
-from nextview.imaging.types import Kind
 from nextview.render.mesh import Mesh
-from nextview.sources.subject import Photo, Subject
 
 ELEVATIONS = (15.0, 27.5, 40.0, 52.5, 65.0)
-AZIMUTH_STEP = 15
 
 _METERS = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254, "ft": 0.3048}
-_AXES = {f"{sign}{name}": float(f"{sign}1") * np.eye(3)["xyz".index(name)]
-         for name in "xyz" for sign in "+-"}  # fmt: skip
-_FRAME = 192
-_FIELD = 1.04
-_DISTANCE = 4.0
-"""The frame's width and the camera's distance, in diameters of the object."""
+AXES = {f"{sign}{name}": float(f"{sign}1") * np.eye(3)["xyz".index(name)]
+        for name in "xyz" for sign in "+-"}  # fmt: skip
+_TEXELS = 384
+"""Across the object. Finer textures would shimmer between views."""
 _PALE = 90
 """CAD programs' default colors are grays and pale blues, whose channels differ by less."""
 
@@ -37,7 +32,7 @@ class MeshOptions:
     """How meshes are read and rendered. `None` takes the default."""
 
     elevations: Sequence[float] | None = None
-    """The camera heights to render from, in degrees."""
+    """The camera heights that a rig can take, in degrees."""
     faces: str | int | None = None
     """One of "resting" (the default), "modeled", or the largest number of resting faces."""
     units: str | None = None
@@ -62,60 +57,47 @@ class MeshOptions:
             raise OptionError(f"units is {self.units!r}. Choose from {', '.join(_METERS)}.")
         if self.up is not None:
             up = str(self.up).lower().rjust(2, "+")
-            if up not in _AXES:
+            if up not in AXES:
                 raise OptionError(f"up is {self.up!r}. Choose from x, y, z, -x, -y, -z.")
             object.__setattr__(self, "up", up)
 
 
-def mesh_subject(path: Path, label: str, options: MeshOptions) -> Subject:
-    """The object in one mesh file. The file is read now; the views are rendered on demand."""
+class Resting(NamedTuple):
+    name: str
+    chance: float
+    rotation: NDArray[np.float64]
+    """From the mesh's axes to the table's."""
+
+
+class Laid(NamedTuple):
+    """A mesh in meters and in its file's own axes, and the ways that it lies on a table."""
+
+    mesh: Mesh
+    textured: bool
+    faces: list[Resting]
+    elevations: Sequence[float]
+
+
+def laid_mesh(path: Path, options: MeshOptions) -> Laid:
     # trimesh, SciPy and Numba take a second to import, which only meshes should cost.
-    from nextview.sources.mesh_file import read_mesh, to_glb
+    from nextview.sources.mesh_file import read_mesh
     from nextview.sources.resting import DOWN, Face, laid_on, resting_faces
 
     suffix = path.suffix.lower()
-    upright = laid_on(-_AXES[options.up or ("+y" if suffix == ".glb" else "+z")])
-    mesh = read_mesh(path, _METERS.get(options.units or "")).transformed(upright)
-    mesh = _with_fitted_textures(mesh)
+    upright = laid_on(-AXES[options.up or ("+y" if suffix == ".glb" else "+z")])
+    mesh = _with_fitted_textures(read_mesh(path, _METERS.get(options.units or "")))
     if options.faces == "modeled":
         faces = [Face(DOWN, 1.0)]
     else:
         _check_solid(path, mesh)
         most = options.faces if isinstance(options.faces, int) else None
-        faces = resting_faces(mesh, most, str(path))
-
-    names = [_face_name(face.down @ upright) for face in faces]
-    rotations = {name: laid_on(face.down) for name, face in zip(names, faces, strict=True)}
-    kind = _kind(mesh, from_cad=suffix in (".step", ".stp", ".3mf"))
-    return Subject(
-        label,
-        str(path),
-        partial(_renders, mesh, label, kind, rotations, options.elevations or ELEVATIONS),
-        kind,
-        {name: face.chance for name, face in zip(names, faces, strict=True)},
-        to_glb(mesh),
+        faces = resting_faces(mesh.transformed(upright), most, str(path))
+    return Laid(
+        mesh,
+        _is_textured(mesh, from_cad=suffix in (".step", ".stp", ".3mf")),
+        [Resting(_face_name(f.down @ upright), f.chance, laid_on(f.down) @ upright) for f in faces],
+        options.elevations or ELEVATIONS,
     )
-
-
-def _renders(
-    mesh: Mesh,
-    label: str,
-    kind: Kind,
-    rotations: dict[str, NDArray[np.float64]],
-    elevations: Sequence[float],
-) -> Iterator[Photo]:
-    from nextview.render.raster import SOFT_LIGHT, Camera, render, render_normals
-
-    for face, rotation in rotations.items():
-        laid = mesh.transformed(rotation)
-        field, distance = _FIELD * laid.diameter, _DISTANCE * laid.diameter
-        for elevation in elevations:
-            for azimuth in range(0, 360, AZIMUTH_STEP):
-                view = View(azimuth, elevation)
-                camera = Camera.framing(view, laid.center, field, distance, _FRAME)
-                bare = kind == "bare"
-                image = render_normals(laid, camera) if bare else render(laid, camera, SOFT_LIGHT)
-                yield Photo(image, label, view, face, name=f"{label}, {face}, from {view}")
 
 
 def _check_solid(path: Path, mesh: Mesh) -> None:
@@ -127,16 +109,15 @@ def _check_solid(path: Path, mesh: Mesh) -> None:
         )
 
 
-def _kind(mesh: Mesh, *, from_cad: bool) -> Kind:
+def _is_textured(mesh: Mesh, *, from_cad: bool) -> bool:
     """One color throughout is the program's and not the object's, if it is pale or from CAD."""
     color = mesh.colors[0, 0]
     plain = not mesh.textures and (mesh.colors == color).all()
-    return "bare" if plain and (from_cad or np.ptp(color) < _PALE) else "textured"
+    return not (plain and (from_cad or np.ptp(color) < _PALE))
 
 
 def _with_fitted_textures(mesh: Mesh) -> Mesh:
-    """Textures shrunk to about two texels a pixel: finer ones would shimmer between views."""
-    wanted = 2 * _FRAME / mesh.diameter
+    wanted = _TEXELS / mesh.diameter
     textures = []
     for slot, image in enumerate(mesh.textures):
         chosen = mesh.texture_index == slot

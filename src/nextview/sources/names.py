@@ -23,10 +23,10 @@ _LAST_NUMBER = re.compile(rf"(.*?)((?:(?<![^-_ ])[-+−])?{_DIGITS})[ _]?(°|deg
 _CAMERA_PREFIX = re.compile(r"(?:.*[-_ ])?(?:frame|dsc[fn]?|pxl|gopr|dji)[-_ ]?")
 _DATE_OR_TIME = re.compile(r"20\d\d([-_.]?)\d\d\1\d\d.*\d[-_.]?$|\d[.,]$")
 _DIGIT_RUNS = re.compile(r"(\d+)")
-_ADVICE = (
-    "Name each photo by its angle (030.jpg, az030_el20.jpg) or list them in a views.csv. If they "
-    "are one turn in even steps, pass --full-turn (in Python, full_turn=True)."
-)
+
+
+class NoAnglesError(Exception):
+    """The names hold no angles, which is no fault. It says which names, and why."""
 
 
 def to_float(number: str) -> float:
@@ -40,8 +40,13 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
-def angles_from_names(stems: dict[str, str], folder: str, full_turn: bool) -> dict[str, Angles]:
-    """Each file's angles. `stems` maps its name to the part of it that may hold them."""
+def angles_from_names(
+    stems: dict[str, str], folder: str, full_turn: bool, fewest: int
+) -> tuple[dict[str, Angles], bool]:
+    """Each file's angles, and whether they come from its place in the order.
+
+    `stems` maps its name to the part that may hold them. Under `fewest` numbers are no angles.
+    """
     stems = {name: stem.lower() for name, stem in stems.items()}
     marked = {name: _marked_angles(name, stem, folder) for name, stem in stems.items()}
     if any(marked.values()):
@@ -51,15 +56,17 @@ def angles_from_names(stems: dict[str, str], folder: str, full_turn: bool) -> di
                 "Rename it like az030.jpg, or move it out of the folder."
             )
         _check_marked(stems, folder)
-        return {name: angles for name, angles in marked.items() if angles}
+        return {name: angles for name, angles in marked.items() if angles}, False
     try:
         azimuths = _plain_azimuths(stems, folder)
+        if len(azimuths) < fewest:
+            raise NoAnglesError(f"{folder} has too few photos for a turn")
         if not full_turn or _go_around(list(azimuths.values())):
-            return {name: (azimuth, None) for name, azimuth in azimuths.items()}
-    except SourceError:
+            return {name: (azimuth, None) for name, azimuth in azimuths.items()}, False
+    except (NoAnglesError, SourceError):
         if not full_turn:
             raise
-    return _spread_evenly(stems, folder)
+    return _spread_evenly(stems, folder), True
 
 
 def _marked_angles(name: str, stem: str, folder: str) -> Angles | None:
@@ -99,28 +106,31 @@ def _plain_azimuths(stems: dict[str, str], folder: str) -> dict[str, float]:
     matches = {}
     for name, stem in stems.items():
         if not (match := _LAST_NUMBER.fullmatch(stem)):
-            raise SourceError(
-                f"{folder}{os.sep}{name}: the name holds no angle. {_ADVICE} If this one is "
-                "no view of an object, move it out of the folder."
-            )
+            raise NoAnglesError(f"the name of {folder}{os.sep}{name} holds no angle")
         matches[name] = match
     first_name, first = next(iter(matches.items()))
     prefix = first[1]
     if other := next((name for name, match in matches.items() if match[1] != prefix), None):
-        raise SourceError(
-            f"{folder}: {first_name} and {other} differ in more than an angle. "
-            f"Give each object its own folder. {_ADVICE}"
-        )
+        turns: dict[str, list[float]] = defaultdict(list)
+        for match in matches.values():
+            turns[match[1]].append(to_float(match[2]))
+        if all(_go_around(each) and not _count_up(sorted(each)) for each in turns.values()):
+            raise SourceError(
+                f"{folder}: {first_name} and {other} seem to be from two turns. Give each object "
+                "its own folder, or name them like cup__030.jpg."
+            )
+        raise NoAnglesError(f"in {folder}, {first_name} and {other} differ in more than an angle")
     if _ELEVATION.search(prefix) or re.search(r"(?<![a-z])el(?:ev|evation)?[ _=]?$", prefix):
-        raise SourceError(f"{folder}{os.sep}{first_name}: the name has no 'az'. {_ADVICE}")
+        raise SourceError(
+            f"{folder}{os.sep}{first_name}: the name has no 'az'. Name it like az030_el20.jpg."
+        )
     azimuths = {name: to_float(match[2]) for name, match in matches.items()}
     in_degrees = all(match[3] for match in matches.values())
     from_camera = _CAMERA_PREFIX.fullmatch(prefix) or (prefix and re.match(r"\d{4}", first[2]))
     counted = from_camera or _DATE_OR_TIME.search(prefix)
     if not in_degrees and (counted or _count_up(sorted(set(azimuths.values())))):
-        raise SourceError(
-            f"{folder}: the numbers in names such as {first_name} are counters, not angles. "
-            + _ADVICE
+        raise NoAnglesError(
+            f"the numbers in names such as {folder}{os.sep}{first_name} are counters"
         )
     return azimuths
 

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from nextview.errors import SourceError
 from nextview.geometry.view import View
-from nextview.imaging.types import ImageLike, Kind
+from nextview.imaging.types import ImageLike
 
-MOST_PHOTOS = 2000
+if TYPE_CHECKING:
+    from nextview.sources.mesh import Laid
+
+FEWEST_VIEWS, MOST_PHOTOS = 3, 2000
 """To enroll, of one face."""
 
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """One image of a known object from a known view."""
+    """One image of a known object."""
 
     image: ImageLike
     label: str
-    view: View
+    view: View | None = None
+    """`None` if it is not known where the photo was taken."""
     face: str | None = None
     """The way that the object rests on the table, if it has several."""
     mask: ImageLike | None = None
@@ -37,11 +42,10 @@ class Subject:
     origin: str
     """The file or folder, for messages."""
     photos: Callable[[], Iterable[Photo]]
-    kind: Kind = "photos"
-    face_priors: Mapping[str, float] = field(default_factory=dict)
-    """The chance of each face; even if empty."""
-    mesh: bytes | None = None
-    """The mesh as GLB, in meters with Z up, kept so that a later release can render it again."""
+    mesh: Callable[[], Laid] | None = None
+    """Reads the mesh of an object that has no photos."""
+    order_is_angle: bool = False
+    """Whether the angles come from `full_turn`, and so have to be borne out by the pictures."""
 
 
 def too_many_photos(origin: str, label: str) -> SourceError:

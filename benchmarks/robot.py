@@ -1,0 +1,196 @@
+"""Scenes for a wrist camera: metric pose, size, faulty parts, and parts that hide each other."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import trimesh
+from scipy.spatial.transform import Rotation
+from scipy.stats import chi2
+
+import nextview
+from benchmarks.accuracy import Check
+from benchmarks.bench import CAMERA, Bench, Placed, at_rest, put_down, ring
+from benchmarks.rates import Marks, Rate, rates
+from benchmarks.scenes import hardware
+from benchmarks.scenes.rendered import printer_parts
+from benchmarks.scenes.scene import held_out_third
+from nextview.geometry.rigid import vector_of
+
+_HOLDS = chi2.ppf(0.95, 6)
+
+
+def enrolled(meshes: Mapping[str, trimesh.Trimesh]) -> nextview.Model:
+    with TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{label}.stl") for label in meshes]
+        for path, mesh in zip(paths, meshes.values(), strict=True):
+            mesh.export(path)
+        return nextview.enroll(paths, units="m", progress=False)
+
+
+def episodes(args: Namespace, usual: int) -> Iterator[tuple[int, bool, np.random.Generator]]:
+    """Each one's number, whether it is held out, and its generator."""
+    for number in range(args.episodes or usual):
+        held_out = number % 3 == 2
+        if args.split in (None, "held-out" if held_out else "tune"):
+            yield number, held_out, np.random.default_rng([args.seed, number])
+
+
+def recognized(
+    model: nextview.Model, part: Placed, rng: np.random.Generator, distance: float, **options: Any
+) -> nextview.Result:
+    bench, poses = Bench([part], rng), ring(distance)
+    recognizer = nextview.Recognizer(model, intrinsics=CAMERA, reachable=poses, **options)
+    pose = poses[rng.integers(len(poses))]
+    while not (result := recognizer.observe(bench.photograph(pose), at=pose)).done:
+        pose = recognizer.next_view()
+    return result
+
+
+def marks_of(
+    label: str, result: nextview.Result, model: nextview.Model, args: Namespace
+) -> dict[str, bool]:
+    if args.failures and result.label != (label if label in model.labels else None):
+        print(label, result.best_guess, result.probability, result.views, result.reason)
+    if label not in model.labels:
+        return {"named": result.label is not None}
+    return {"right": result.label == label, "wrong": result.label not in (None, label)}
+
+
+def printed() -> dict[str, trimesh.Trimesh]:
+    return {
+        name: trimesh.load_mesh(path).apply_scale(0.001) for name, path in printer_parts().items()
+    }
+
+
+def gripper(args: Namespace) -> Iterator[Rate | Check]:
+    meshes = printed()
+    model, labels, aside = enrolled(meshes), list(meshes), held_out_third(list(meshes))
+    trials: list[tuple[bool, Marks]] = []
+    errors: dict[str, list[float]] = {}
+    for number in range(args.episodes or 3 * len(labels)):
+        rng, label = np.random.default_rng([args.seed, number]), labels[number % len(labels)]
+        mesh, split = meshes[label], "held-out" if label in aside else "tune"
+        if args.split not in (None, split):
+            continue
+        off = rng.uniform(-0.4, 0.4, 2) * mesh.scale
+        part = put_down(label, mesh, Rotation.random(rng=rng).as_matrix(), off)
+        result = recognized(model, part, rng, 3.5 * mesh.scale)
+        trials.append((label in aside, marks := marks_of(label, result, model, args)))
+        if marks["right"]:
+            worst, pose = min(
+                ((_worst_vertex(part, p), p) for p in result.equivalent_poses),
+                key=lambda each: each[0],
+            )
+            errors.setdefault(split, []).append(100 * worst / mesh.scale)
+            # The covariance is that of the first of the equivalent poses.
+            truth = part.pose @ np.linalg.inv(pose) @ result.world_from_object
+            miss = np.r_[
+                vector_of(truth[:3, :3] @ result.world_from_object[:3, :3].T),
+                (truth - result.world_from_object)[:3, 3],
+            ]
+            marks["covariance holds"] = (
+                miss @ np.linalg.solve(result.pose_covariance, miss) < _HOLDS
+            )
+    yield from rates("gripper", trials, {"right": None, "wrong": 1, "covariance holds": 90})
+    for split, found in errors.items():
+        for name, rank, most in ("median", 50, 1), ("P90", 90, 2.5):
+            value = float(np.percentile(found, rank))
+            yield Check(
+                "gripper", split, f"worst vertex, % ({name})", f"≤ {most}", value, value <= most
+            )
+
+
+def _worst_vertex(part: Placed, pose: np.ndarray) -> float:
+    return float(np.linalg.norm(part._replace(pose=pose).vertices - part.vertices, axis=1).max())
+
+
+def _one_part(
+    meshes: Mapping[str, trimesh.Trimesh],
+    known: Sequence[str],
+    shown: Sequence[str],
+    distance: float,
+    args: Namespace,
+) -> Iterator[tuple[bool, Marks]]:
+    model = enrolled({label: meshes[label] for label in known})
+    for number, held_out, rng in episodes(args, 60):
+        label = shown[number // 3 % len(shown)]
+        part = put_down(
+            label,
+            meshes[label],
+            at_rest(meshes[label], rng),
+            rng.uniform(-0.06, 0.06, 2) * distance,
+        )
+        yield held_out, marks_of(label, recognized(model, part, rng, distance), model, args)
+
+
+def sizes(args: Namespace) -> Iterator[Rate]:
+    meshes = {f"M{size:g}x{4 * size:g}": hardware.screw(size / 1000) for size in (4, 5, 3, 6)}
+    known = ["M4x16", "M5x20"]
+    trials = _one_part(meshes, known, [*known, *known, "M3x12", "M6x24"], 0.11, args)
+    return rates("sizes", trials, {"right": 95, "wrong": 1, "named": 5})
+
+
+def faulty_parts(args: Namespace) -> Iterator[Rate]:
+    meshes = hardware.brackets()
+    trials = _one_part(meshes, ["good"], ["good", "good", *meshes], 0.25, args)
+    return rates("faulty-parts", trials, {"right": 95, "named": 5})
+
+
+def crowded(args: Namespace) -> Iterator[Rate | Check]:
+    meshes = hardware.look_alikes()
+    model, poses = enrolled(meshes), ring(0.42)
+    trials: list[tuple[bool, Marks]] = []
+    views = {"entropy": 0, "random": 0}
+    for number, held_out, rng in episodes(args, 6):
+        parts = _huddle(meshes, rng)
+        for planner in views:
+            bench, pose = Bench(parts, np.random.default_rng(number)), poses[number % 12]
+            scene = nextview.Scene(
+                model, intrinsics=CAMERA, reachable=poses, planner=planner, seed=number
+            )
+            found = scene.observe(bench.photograph(pose), pose)
+            while not all(each.done for each in found):
+                pose = scene.next_view()
+                found = scene.observe(bench.photograph(pose), pose)
+            views[planner] += found[0].views if found else scene.max_views
+            if planner == "entropy":
+                trials += [(held_out, marks) for marks in _crowd_marks(parts, found)]
+    yield from rates("crowded", trials, {"right": 95, "wrong": 1})
+    ratio = views["entropy"] / views["random"]
+    yield Check("crowded", args.split or "all", "planned ratio", "≤ 0.7", ratio, ratio <= 0.7)
+
+
+def _huddle(meshes: Mapping[str, trimesh.Trimesh], rng: np.random.Generator) -> list[Placed]:
+    """Each part goes as near to the middle as the others let it."""
+    parts: list[Placed] = []
+    for label in rng.choice(list(meshes), rng.integers(6, 11)).tolist():
+        rotation, places = at_rest(meshes[label], rng), rng.uniform(-0.13, 0.13, (400, 2))
+        for place in places[np.argsort(np.linalg.norm(places, axis=1))]:
+            own = (part := put_down(label, meshes[label], rotation, place)).vertices[:, :2]
+            others = (each.vertices[:, :2] for each in parts)
+            if all(
+                ((own.min(0) > o.max(0) + 0.003) | (own.max(0) < o.min(0) - 0.003)).any()
+                for o in others
+            ):
+                parts.append(part)
+                break
+    return parts
+
+
+def _crowd_marks(parts: Sequence[Placed], found: Sequence[nextview.Result]) -> Iterator[Marks]:
+    def is_it(part: Placed, result: nextview.Result) -> bool:
+        errors = (_worst_vertex(part, pose) for pose in result.equivalent_poses)
+        return result.label == part.label and min(errors) < part.mesh.scale / 2
+
+    named = [each for each in found if each.label]
+    yield from ({"right": any(is_it(part, each) for each in named)} for part in parts)
+    yield from ({"wrong": not any(is_it(part, each) for part in parts)} for each in named)
+
+
+PARTS = {"faulty-parts": faulty_parts, "sizes": sizes, "gripper": gripper, "crowded": crowded}

@@ -1,0 +1,59 @@
+"""The machined parts of the wrist camera's scenes, in meters."""
+
+from __future__ import annotations
+
+import numpy as np
+import trimesh
+from manifold3d import Manifold
+
+
+def screw(diameter: float) -> trimesh.Trimesh:
+    """With a socket head, and a shank of four diameters."""
+    socket = Manifold.cylinder(0.7, 0.45, 0.45, 6).translate((0, 0, 4.4))
+    head = _rod(1.75, 1).translate((0, 0, 4)) - socket
+    return _mesh(_rod(1, 4) + head, diameter)
+
+
+def brackets() -> dict[str, trimesh.Trimesh]:
+    """One that is good, and the ways in which it may come out wrong."""
+    good = _bracket(holes=4)
+    solids = {
+        "good": good,
+        "one-hole-missing": _bracket(holes=3),
+        "no-holes": _bracket(holes=0),
+        "mirrored": good.mirror((0, 1, 0)),
+        "stopped-short": good.trim_by_plane((0, 0, -1), -0.75 * good.bounding_box()[5]),
+    }
+    return {label: _mesh(solid, 0.001) for label, solid in solids.items()}
+
+
+def look_alikes() -> dict[str, trimesh.Trimesh]:
+    block = Manifold.cube((44, 26, 14)) + Manifold.cube((14, 26, 30))
+    bushing = _rod(36, 8) + _rod(24, 30) - _rod(14, 30)
+    solids = {
+        "bracket-left": _bracket(holes=4).scale((0.8,) * 3),
+        "bracket-right": _bracket(holes=4).scale((0.8,) * 3).mirror((0, 1, 0)),
+        "step": block,
+        "step-drilled": block - _rod(10, 14).translate((30, 13, 0)),
+        "bushing": bushing,
+        "bushing-slotted": bushing - Manifold.cube((40, 7, 10)).translate((-20, -3.5, 22)),
+    }
+    return {label: _mesh(solid, 0.001) for label, solid in solids.items()}
+
+
+def _bracket(holes: int) -> Manifold:
+    """An angle with a rib on one side, which gives it a hand."""
+    rib = Manifold.hull_points([(x, y, z) for y in (0, 5) for x, z in ((5, 5), (24, 5), (5, 30))])
+    solid = Manifold.cube((60, 40, 5)) + Manifold.cube((5, 40, 36)) + rib
+    for x, y in [(30, 12), (52, 12), (30, 32), (52, 32)][:holes]:
+        solid -= _rod(6, 5).translate((x, y, 0))
+    return solid
+
+
+def _rod(diameter: float, length: float) -> Manifold:
+    return Manifold.cylinder(length, diameter / 2, diameter / 2, 48)
+
+
+def _mesh(solid: Manifold, scale: float) -> trimesh.Trimesh:
+    mesh = solid.to_mesh()
+    return trimesh.Trimesh(np.array(mesh.vert_properties[:, :3], float) * scale, mesh.tri_verts)

@@ -1,0 +1,196 @@
+"""What one frame says of the enrolled meshes."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.checking.confidence import SPOILED, Standings, listed
+from nextview.checking.mesh_findings import MeshFindings
+from nextview.checking.mesh_look import Fit, MeshLook
+from nextview.checking.mesh_set import MeshSet
+from nextview.checking.ruler import Ruler
+from nextview.checking.sizing import Shown, Sizing
+from nextview.checking.standing import Stances
+from nextview.features.surface import Reading
+from nextview.geometry.placing import degrees_between
+from nextview.geometry.rigid import degrees_apart, pose_from
+from nextview.geometry.view import View
+from nextview.inference.evidence import ANYWHERE, FrameQuality, Sights, fresh_share
+
+_ANY_POSE = 0.02
+"""The chance that the pose is none that the rig's angles allow."""
+_SHARED_DEGREES, _LEAST_NOVELTY = 10.0, 0.25
+_LEAD_WORTH, _FULL_LEAD = 0.4, 8.0
+_POSE_SLACK, _POSE_DEPTH = 20.0, 4.0
+
+
+class Setting(NamedTuple):
+    """What is known of a frame besides its picture."""
+
+    size: tuple[int, int]
+    view: View | None
+    world_from_camera: NDArray[np.float64] | None
+    earlier: Sequence[MeshEvidence]
+
+
+class MeshEvidence:
+    def __init__(self, meshes: MeshSet, look: MeshLook, setting: Setting) -> None:
+        self._meshes, self.look, self._setting = meshes, look, setting
+        self.view = view = setting.view
+        window = look.reading.window
+        middle = window.in_frame(np.full(2, 0.5)) - np.divide(setting.size, 2)
+        off_center = float(np.linalg.norm(middle)) / max(setting.size)
+        if (pose := setting.world_from_camera) is not None:
+            lens = pose @ pose_from(window.lens[0], 0)
+            view, off_center = View.from_camera_pose(lens, lens[:3, 3] + lens[:3, 2]), 0.0
+        self._count = len(look.fits)
+        self._fits: dict[int, list[tuple[Fit, Stances]]] = defaultdict(list)
+        for fit in look.fits:
+            stances = Stances.of(fit.placing.rotation, meshes.faces_of(fit.solid), view, off_center)
+            self._fits[fit.solid].append((fit, stances))
+
+        self._weights = {
+            solid: np.array(
+                [
+                    fit.score + math.log(stances.pose_weight(meshes.priors_of(solid)))
+                    for fit, stances in fits
+                ]
+            )
+            for solid, fits in self._fits.items()
+        }
+        scores = {solid: float(np.logaddexp.reduce(each)) for solid, each in self._weights.items()}
+        self.standings = Standings(
+            scores, {solid: self._familiarity(solid, scores) for solid in scores}
+        )
+        self.levels = meshes.confidence.levels(
+            self.standings, 1 if setting.earlier else len(meshes.solids)
+        )
+        self.familiarity = max(meshes.confidence.levels(self.standings, 1).values())
+        """The nats for the leader over a stranger."""
+        self.quality = FrameQuality.OK if self.familiarity > SPOILED else FrameQuality.POOR
+        self._novelty = 1.0 if self.view else self._novelty_of_side()
+        self.rest = SPOILED * self._novelty
+        self.shown = Shown(look, setting.size, setting.world_from_camera, self.levels)
+        self._tables: dict[int, NDArray[np.float32]] = {}
+        self._findings: dict[tuple[int, int, int, bool], MeshFindings] = {}
+
+    @cached_property
+    def shortlist(self) -> list[int]:
+        return [face for solid in listed(self.levels) for face in self._meshes.spans[solid]]
+
+    @property
+    def reading(self) -> Reading:
+        return self.look.reading
+
+    def best_fit(self, solid: int) -> Fit:
+        return self._fits[solid][self._weights[solid].argmax()][0]
+
+    def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
+        owners, spans = self._meshes.owners, self._meshes.spans
+        return np.array([self._table(owners[f])[f - spans[owners[f]].start] for f in faces])
+
+    @cached_property
+    def sizing(self) -> Sizing:
+        ruler = self._meshes.confidence.ruler
+        frames = [each.shown for each in (*self._setting.earlier, self)]
+        return Sizing(frames, Ruler._make(ruler) if ruler else None)
+
+    def lasting(self, faces: Sequence[int]) -> NDArray[np.float64]:
+        solids = self._meshes.owners[list(faces)].tolist()
+        nats = {solid: self.sizing.nats(solid) for solid in set(solids)}
+        return np.array([nats[solid] for solid in solids])
+
+    def closer(self, sights: Sights, slack: float) -> MeshEvidence:
+        meshes = self._meshes
+        solids = meshes.owners[sights.face].tolist()
+        self.look.search(solids)
+        if slack < _POSE_SLACK:
+            poses = zip(solids, *(each.tolist() for each in sights), strict=True)
+            self.look.try_poses(
+                (solid, meshes.rotation(f, a, e, self.view)) for solid, f, a, e in poses
+            )
+        if len(self.look.fits) == self._count:
+            return self
+        return MeshEvidence(meshes, self.look, self._setting)
+
+    def findings(
+        self, face: int, azimuth: float, elevation: float, slack: float, inspect: bool
+    ) -> MeshFindings | None:
+        meshes, solid = self._meshes, int(self._meshes.owners[face])
+        if solid not in self._fits:
+            return None
+        weights, symmetries = self._weights[solid], meshes.solids[solid].symmetries
+        wanted = meshes.rotation(face, azimuth, elevation, self.view)
+        apart = np.array(
+            [
+                degrees_between(fit.placing.rotation @ symmetries, wanted)
+                for fit, _ in self._fits[solid]
+            ]
+        )
+        # The frame's own best pose serves if none fits where the others put it.
+        placed = (apart.min(axis=1) < slack + _POSE_SLACK) & (slack < ANYWHERE)
+        index = int((weights + _POSE_DEPTH * placed).argmax())
+        copy = int(apart[index].argmin()) if placed[index] else 0
+        key = face, index, copy, bool(placed[index])
+        if key not in self._findings:
+            fit = self._fits[solid][index][0]
+            fit = fit._replace(
+                placing=fit.placing._replace(rotation=fit.placing.rotation @ symmetries[copy])
+            )
+            side_is_known = bool(placed[index]) or len(symmetries) == 1
+            self._findings[key] = MeshFindings(meshes, self.look.reading, face, fit, side_is_known)
+        return self._findings[key]
+
+    def _familiarity(self, solid: int, scores: dict[int, float]) -> float:
+        """A stranger fits several meshes about as well, and an enrolled part stands out."""
+        lead = scores[solid] - max(
+            (s for s in scores.values() if s < scores[solid]), default=-np.inf
+        )
+        return self.best_fit(solid).familiarity + _LEAD_WORTH * (
+            min(lead, _FULL_LEAD) - _FULL_LEAD / 2
+        )
+
+    def _novelty_of_side(self) -> float:
+        """Frames that show the same side share their errors, wherever they were taken."""
+        best, squared = self.look.best, []
+        sides = (best.placing.rotation @ self._meshes.solids[best.solid].symmetries)[:, 2]
+        for each in self._setting.earlier:
+            if fits := each.look.fits_of(best.solid):
+                apart = degrees_apart(fits[0].placing.rotation[2], sides).min()
+                squared.append((apart / _SHARED_DEGREES) ** 2)
+        return max(fresh_share(squared), _LEAST_NOVELTY)
+
+    def _table(self, solid: int) -> NDArray[np.float32]:
+        """(the mesh's faces, rows, columns)."""
+        if solid not in self._tables:
+            priors, lattice = self._meshes.priors_of(solid), self._meshes.lattice
+            logs = np.full((len(priors), *lattice.shape), self.levels.get(solid, -np.inf))
+            if self.view and solid in self._fits:
+                logs += np.log(self._by_pose(solid, priors))
+            self._tables[solid] = (self._novelty * np.logaddexp(logs, SPOILED)).astype(np.float32)
+        return self._tables[solid]
+
+    def _by_pose(self, solid: int, priors: NDArray[np.float64]) -> NDArray[np.float64]:
+        fits = self._fits[solid]
+        shares = np.exp(np.array([fit.score for fit, _ in fits]) - self._weights[solid].max())
+        lattice = self._meshes.lattice
+        bells = np.max(
+            [share * stances.on(lattice) for share, (_, stances) in zip(shares, fits, strict=True)],
+            axis=0,
+        )
+        bells /= shares.max()
+        resting = bells.max() / (bells.max() + _ANY_POSE)
+        if not any(each.view for each in self._setting.earlier):  # No pose can contradict this one.
+            mean = priors @ bells.mean(axis=(1, 2))
+            return resting * bells / (mean + 1e-300) + 1 - resting
+        # A look-alike stranger would follow the moves as well, so doing so earns nothing.
+        return (
+            resting * (bells / (bells.max() + 1e-300) + _ANY_POSE / lattice.columns) + 1 - resting
+        )

@@ -1,0 +1,125 @@
+"""Where a frame differs from the mesh that is aligned with it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.checking.mesh_look import Fit
+from nextview.checking.mesh_set import MeshSet, in_sight
+from nextview.features.surface import MAP_SIDE, Reading
+from nextview.imaging.frame import box_around
+from nextview.inference.evidence import Box, Flaw
+from nextview.render.shape import Shape
+from nextview.render.surface import MASK, NORMAL
+
+_MOST_FLAWS, _MOST_ALONE, _MOST_AGAIN = 4, 1.0, 5.0
+_OTHER_COLOR, _DOUBTED = -3.0, 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class MeshFindings:
+    meshes: MeshSet
+    reading: Reading
+    face: int
+    fit: Fit
+    side_is_known: bool
+    """A frame from an unknown place may show any of a symmetric part's equal sides."""
+
+    @property
+    def box(self) -> Box:
+        return self.reading.box
+
+    @property
+    def outline(self) -> list[NDArray[np.float64]]:
+        side = 3 * MAP_SIDE
+        covered = (self._shape.drawn(self.fit.placing, side)[..., MASK] > 0.5).view(np.uint8)
+        lines = cv2.findContours(covered, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+        return [
+            self.reading.window.in_frame((line[:, 0] + 0.5) / side)
+            for line in lines
+            if len(line) > 2
+        ]
+
+    @cached_property
+    def checked(self) -> NDArray[np.bool_] | None:
+        return self._shows(self.meshes.places(self.face)) if self.side_is_known else None
+
+    @cached_property
+    def flaws(self) -> list[Flaw]:
+        flaws = [Flaw(self.box, _MOST_ALONE, telling=True)] if self.fit.color < _OTHER_COLOR else []
+        log_odds, differs = self._log_odds, self.fit.differs
+        count, regions = cv2.connectedComponents(
+            (differs > min(differs.max() - 1.5, 0)).view(np.uint8)
+        )
+        found = sorted(
+            (regions == region for region in range(1, count)),
+            key=lambda cells: -differs[cells].max(),
+        )
+        for cells in found[:_MOST_FLAWS]:
+            x, y, width, height = cv2.boundingRect(cells.view(np.uint8))
+            corners = self.reading.window.in_frame(
+                np.array([(x, y), (x + width, y + height)]) / len(cells)
+            )
+            place = self._place(np.argwhere(cells & (differs == differs[cells].max()))[0])
+            aside = np.degrees(np.arcsin((self.fit.placing.rotation @ place[1])[0].clip(-1, 1)))
+            own = min(log_odds + float(differs[cells].max() - differs.max()), _MOST_ALONE)
+            flaws.append(
+                Flaw(box_around(corners), own, True, float(aside), (place, self.side_is_known))
+            )
+        return flaws
+
+    def second_look(self, flaw: Flaw) -> float:
+        if not isinstance(flaw.place, tuple):
+            return float(np.clip(_OTHER_COLOR - self.fit.color, -_MOST_AGAIN, _MOST_AGAIN))
+        place, side_was_known = flaw.place
+        sure_of_side = side_was_known and self.side_is_known
+        symmetries = self.meshes.solids[self.fit.solid].symmetries[: 1 if sure_of_side else None]
+        copies = place @ symmetries.swapaxes(1, 2)
+        if not (shown := self._shows(copies)).any():
+            return 0.0
+        differs = cv2.dilate(self.fit.differs, np.ones((5, 5), np.uint8))
+        columns, rows = (self.fit.placing.project(copies[shown, 0]) * len(differs)).astype(int).T
+        there = self._log_odds + float(differs[rows, columns].max() - differs.max())
+        return float(np.clip(there + 4, -_MOST_AGAIN * shown.mean(), _MOST_AGAIN))
+
+    @property
+    def _log_odds(self) -> float:
+        """That the part's shape differs anywhere in this frame."""
+        return (
+            -_DOUBTED
+            - max(self.fit.familiarity, self.fit.agrees)
+            - self.meshes.confidence.familiarity
+        )
+
+    @property
+    def _shape(self) -> Shape:
+        return self.meshes.solids[self.fit.solid].shape
+
+    def _shows(self, places: NDArray[np.float64]) -> NDArray[np.bool_]:
+        reading, placing = self.reading, self.fit.placing
+        columns, rows = (
+            (placing.project(places[:, 0]) * MAP_SIDE).astype(int).clip(0, MAP_SIDE - 1).T
+        )
+        free = reading.inside - (reading.parts - reading.central)
+        return in_sight(self._shape, placing, places) & (free[rows, columns] > 0.5)
+
+    def _place(self, cell: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The point of the mesh that is nearest to a cell in the picture, and a normal there."""
+        placing, side = self.fit.placing, len(self.fit.differs)
+        points = self._shape.points(placing, side)
+        on_mesh = np.argwhere(np.isfinite(points[..., 0]))
+        if not len(on_mesh):
+            return np.array([np.zeros(3), -placing.rotation[2]])
+        nearest = tuple(on_mesh[np.square(on_mesh - cell).sum(axis=1).argmin()])
+        # Halfway to the camera, since a mark shows from about where it was seen.
+        normal = cv2.blur(self._shape.drawn(placing, side)[..., NORMAL], (3, 3))[nearest] - (
+            0,
+            0,
+            1,
+        )
+        return np.array([points[nearest], normal @ placing.rotation / np.linalg.norm(normal)])

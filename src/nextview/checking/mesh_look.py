@@ -1,0 +1,115 @@
+"""One part of one frame beside the enrolled meshes: those aligned with it, and how well they do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.checking.align import Target
+from nextview.checking.cascade import Aligned, proposed, refined
+from nextview.checking.judge import judged
+from nextview.checking.paint import color_evidence
+from nextview.features.surface import Reading
+from nextview.geometry.placing import Placing, degrees_between
+from nextview.matching.proposals import Proposals, TemplateIndex
+from nextview.matching.solid import Solid
+
+_SAME_POSE, _MOST_BY_COLOR = 14.0, 4.0
+_HOPELESS = 1.8
+"""A pose is not followed up if its coarse cost is this many times the best one's."""
+
+
+class Fit(NamedTuple):
+    solid: int
+    placing: Placing
+    score: float
+    """A log-likelihood among the fits of one frame."""
+    agrees: float
+    """The nats for this shape over any that would look different."""
+    differs: NDArray[np.float32]
+    cost: float
+    color: float
+    """The nats for a textured mesh's colors over any others."""
+
+    @property
+    def familiarity(self) -> float:
+        return self.agrees + min(self.color, _MOST_BY_COLOR)
+
+
+class MeshLook:
+    """Fits are only ever added, so what was asked once is not worked out again."""
+
+    def __init__(self, solids: Sequence[Solid], index: TemplateIndex, reading: Reading) -> None:
+        self.solids, self.reading, self.target = solids, reading, Target.of(reading)
+        self._proposals = Proposals(index, self.target.levels[1][0])
+        self.fits: list[Fit] = []
+        self._tried: dict[int, list[NDArray[np.float64]]] = {}
+        self._searched: set[int] = set()
+        self._covariances: dict[int, NDArray[np.float64]] = {}
+        self._add(proposed(self._proposals, self._symmetries))
+        self.best = max(self.fits, key=lambda fit: fit.score)
+        self._least_cost = self._coarsely(self.best.solid, self.best.placing, steps=2).cost
+
+    def search(self, solids: Iterable[int]) -> None:
+        """Make sure that each of these has been tried at its likeliest poses."""
+        for solid in set(solids) - self._searched - {fit.solid for fit in self.fits}:
+            self._searched.add(solid)
+            self._add(proposed(self._proposals, self._symmetries, [solid]), most=2)
+
+    def try_poses(self, poses: Iterable[tuple[int, NDArray[np.float64]]]) -> None:
+        """Align each mesh from its rotation, laid over the part."""
+        for solid, rotation in poses:
+            self.try_placing(solid, self._proposals.at(solid, rotation))
+
+    def try_placing(self, solid: int, placing: Placing) -> None:
+        """Unless a rotation near it has been tried."""
+        tried, copies = (
+            self._tried.setdefault(solid, []),
+            placing.rotation @ self._symmetries(solid),
+        )
+        if all(degrees_between(copies, each).min() > _SAME_POSE for each in tried):
+            tried.append(placing.rotation)
+            start = self._coarsely(solid, placing, steps=6)
+            if start.cost < _HOPELESS * self._least_cost:
+                self._add([start], most=1)
+
+    def fits_of(self, solid: int) -> list[Fit]:
+        """The best first."""
+        return sorted((fit for fit in self.fits if fit.solid == solid), key=lambda fit: -fit.score)
+
+    def covariance(self, fit: Fit) -> NDArray[np.float64]:
+        if id(fit) not in self._covariances:
+            self._covariances[id(fit)] = self.target.covariance(
+                self.solids[fit.solid].shape, fit.placing
+            )
+        return self._covariances[id(fit)]
+
+    def _coarsely(self, solid: int, start: Placing, steps: int) -> Aligned:
+        return Aligned(solid, *self.target.align(self.solids[solid].shape, start, -1, steps))
+
+    def _add(self, starts: list[Aligned], **limits: int) -> None:
+        found = refined(
+            self.target, starts, lambda solid: self.solids[solid].shape, self._symmetries, **limits
+        )
+        found = [each for each in found if not self._has(each)]
+        fits = [(self.solids[each.shape].shape, each.placing, each.cost) for each in found]
+        judgments = judged(self.reading, fits) if fits else []
+        for each, fit, (score, agrees, differs) in zip(found, fits, judgments, strict=True):
+            color = color_evidence(self.reading, *fit[:2]) if fit[0].textured else 0.0
+            self.fits.append(
+                Fit(each.shape, each.placing, score + color, agrees, differs, each.cost, color)
+            )
+            self._tried.setdefault(each.shape, []).append(each.placing.rotation)
+
+    def _has(self, new: Aligned) -> bool:
+        copies = new.placing.rotation @ self._symmetries(new.shape)
+        own = (fit for fit in self.fits if fit.solid == new.shape)
+        return any(
+            degrees_between(copies, fit.placing.rotation).min() < _SAME_POSE / 2 for fit in own
+        )
+
+    def _symmetries(self, solid: int) -> NDArray[np.float64]:
+        return self.solids[solid].symmetries

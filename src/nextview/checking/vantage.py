@@ -1,0 +1,130 @@
+"""What a camera at some pose would show of a located part, behind whatever hides it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.checking.sketches import nats_between, sketch
+from nextview.geometry.intrinsics import Intrinsics
+from nextview.geometry.placing import Placing
+from nextview.geometry.rigid import degrees_apart, into, pose_from, turned_to
+from nextview.inference.planning import entropy_loss
+from nextview.matching.solid import Solid
+
+_SIDE = 24
+_NEW_SIDE, _PARALLAX, _SIZE_NATS = 25.0, 25.0, 6.0
+_POSE_WORTH, _MOST_COMPARED = 0.01, 24
+
+
+class Body(NamedTuple):
+    """A mesh where it may be, and the probability of that."""
+
+    solid: Solid
+    rotation: NDArray[np.float64]
+    center: NDArray[np.float64]
+    mass: float = 1.0
+
+    def placing(self, lens: NDArray[np.float64], focal: float) -> Placing:
+        x, y, depth = into(lens, self.center) / self.solid.shape.diameter
+        return Placing(lens[:3, :3].T @ self.rotation, x, y, focal / depth, 1 / depth)
+
+    def depths(self, lens: NDArray[np.float64], focal: float) -> NDArray[np.float64]:
+        """A small map, in meters; infinite off the mesh."""
+        placing, shape = self.placing(lens, focal), self.solid.shape
+        ahead = shape.points(placing, _SIDE) @ placing.rotation[2] + 1 / placing.nearness
+        return np.nan_to_num(ahead * shape.diameter, nan=np.inf)
+
+
+class Doubts(NamedTuple):
+    """About one part."""
+
+    bodies: Sequence[Body]
+    """The likeliest first."""
+    stranger: float
+    """Its probability; 1 while the size is still to be measured."""
+    cameras: NDArray[np.float64]
+    """(frames, 3): where it has been seen from."""
+
+    def gains(
+        self, poses: NDArray[np.float64], camera: Intrinsics, others: Sequence[Body]
+    ) -> NDArray[np.float64]:
+        """For each of (poses, 4, 4), in nats."""
+        leader = self.bodies[0]
+        sides = poses[:, :3, 3] - leader.center
+        apart = np.array([degrees_apart(each - leader.center, sides) for each in self.cameras]).min(
+            axis=0
+        )
+        shown = np.array([visible_share(leader, pose, camera, others) for pose in poses])
+        worth = shown**2 * -np.expm1(-((apart / _NEW_SIDE) ** 2))
+        gains = (
+            np.full(len(poses), self.stranger / 2 + _POSE_WORTH)
+            * (1 + np.sin(np.radians(apart)))
+            / 2
+        )
+        owners = np.unique([id(body.solid) for body in self.bodies], return_inverse=True)[1]
+        if owners.any() and worth.any():
+            # Drawing takes time, so an even choice of the promising poses is compared.
+            promising = np.flatnonzero(worth > worth.max() / 2)
+            chosen = promising[:: 1 + len(promising) // _MOST_COMPARED]
+            forecast = np.array([self._forecast(poses[each], apart[each]) for each in chosen])
+            gains[chosen] += entropy_loss(np.array([b.mass for b in self.bodies]), owners, forecast)
+        return worth * gains
+
+    def _forecast(self, pose: NDArray[np.float64], parallax: float) -> NDArray[np.float64]:
+        lens, focal = _aimed(pose, self.bodies[0])
+        placings = (
+            body.placing(lens, focal)._replace(x=0, y=0, scale=0.98) for body in self.bodies
+        )
+        sketches = [sketch(b.solid.shape, p) for b, p in zip(self.bodies, placings, strict=True)]
+        nats = np.zeros((len(sketches),) * 2)
+        for one, other in combinations(range(len(sketches)), 2):
+            first, second = self.bodies[one], self.bodies[other]
+            elsewhere = np.linalg.norm(first.center - second.center) / first.solid.shape.diameter
+            by_size = _SIZE_NATS * min(parallax / _PARALLAX, 1) * (elsewhere > 0.3)
+            nats[one, other] = nats_between(sketches[one], sketches[other]) + by_size
+        return -(nats + nats.T)[:, None, :]
+
+
+def box_in_frame(
+    body: Body, pose: NDArray[np.float64], camera: Intrinsics
+) -> NDArray[np.float64] | None:
+    """`None` if it is not well before the camera."""
+    shape = body.solid.shape
+    points = into(pose, body.center + shape.diameter * shape.vertices @ body.rotation.T)
+    if (points[:, 2] < 0.5 * np.linalg.norm(points, axis=1)).any():
+        return None
+    pixels = camera.project(points[:: 1 + len(points) // 400])
+    return np.r_[pixels.min(axis=0), pixels.max(axis=0)]
+
+
+def visible_share(
+    body: Body, pose: NDArray[np.float64], camera: Intrinsics, others: Sequence[Body]
+) -> float:
+    if (box := box_in_frame(body, pose, camera)) is None:
+        return 0.0
+    cut = box.reshape(2, 2).clip(0, camera.size or (2 * camera.cx, 2 * camera.cy))
+    share = float(np.prod((cut[1] - cut[0]) / (box[2:] - box[:2])))
+    if not share or not others:
+        return share
+    lens, focal = _aimed(pose, body)
+    own = body.depths(lens, focal)
+    free = np.isfinite(own)
+    area = max(free.sum(), 1)
+    for other in others:
+        x, y, depth = into(lens, other.center)
+        radius = other.solid.shape.diameter / 2
+        if depth > 2 * radius and np.hypot(x, y) < radius + 0.5 * depth / focal:
+            free &= own < other.depths(lens, focal)
+    return share * free.sum() / area
+
+
+def _aimed(pose: NDArray[np.float64], body: Body) -> tuple[NDArray[np.float64], float]:
+    """The camera turned to the body, and the focal length at which that fills the picture."""
+    ahead = into(pose, body.center)
+    distance = float(np.linalg.norm(ahead))
+    return pose @ pose_from(turned_to(ahead / distance), 0), distance / body.solid.shape.diameter

@@ -1,0 +1,123 @@
+"""The first blocks of DINOv2 with registers (Oquab et al. 2024; Darcet et al. 2024) as ONNX.
+
+The graph is built from the publisher's weights, so that no converted copy has to be trusted.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+BLOCKS = (4, 7, 10)
+"""The tokens after these blocks are kept, each normalized, side by side."""
+PATCH, WIDTH, REGISTERS = 14, 384, 4
+MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
+_HEADS = 6
+
+Weights = Mapping[str, NDArray[np.float32]]
+
+
+def patches_of(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """The graph's first input: a row for each patch of an image whose sides they divide."""
+    rows, columns = rgb.shape[0] // PATCH, rgb.shape[1] // PATCH
+    tiles = ((rgb - MEAN) / SPREAD).reshape(rows, PATCH, columns, PATCH, 3)
+    return tiles.transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
+
+
+def positions(learned: NDArray[np.float32], rows: int, columns: int) -> NDArray[np.float32]:
+    """Its second input: the `learned` position embeddings, resampled as transformers does."""
+    side = round((learned.shape[1] - 1) ** 0.5)
+    unit = Image.fromarray(np.eye(side, dtype=np.float32))
+    down, across = (
+        np.asarray(unit.resize((side, count), Image.Resampling.BICUBIC))
+        for count in (rows, columns)
+    )
+    by_row = (down @ learned[0, 1:].reshape(side, -1)).reshape(rows, side, WIDTH)
+    return (across @ by_row).reshape(-1, WIDTH)
+
+
+class _Graph:
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self.nodes: list[Any] = []
+        self.constants: dict[str, np.ndarray] = {}
+
+    def __call__(self, operation: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        from onnx.helper import make_node
+
+        names = []
+        for each in inputs:
+            if isinstance(each, np.ndarray):
+                self.constants[name := f"c{len(self.constants)}"] = np.ascontiguousarray(each)
+            names.append(each if isinstance(each, str) else name)
+        self.nodes.append(make_node(operation, names, [f"v{len(self.nodes)}"], **attributes))
+        return f"v{len(self.nodes) - 1}"
+
+    def linear(self, x: str, layer: str, scale: np.ndarray | float = 1.0) -> str:
+        weight, bias = self.weights[f"{layer}.weight"], self.weights[f"{layer}.bias"]
+        return self("Gemm", x, weight.reshape(len(bias), -1).T * scale, bias * scale)
+
+    def normalized(self, x: str, layer: str) -> str:
+        affine = self.weights[f"{layer}.weight"], self.weights[f"{layer}.bias"]
+        return self("LayerNormalization", x, *affine, epsilon=1e-6)
+
+    def block(self, x: str, layer: str) -> str:
+        seen, depth = self.normalized(x, f"{layer}.norm1"), WIDTH // _HEADS
+
+        def heads(role: str, order: list[int], scale: float = 1.0) -> str:
+            flat = self.linear(seen, f"{layer}.attention.attention.{role}", scale)
+            return self("Transpose", self("Reshape", flat, _ints(-1, _HEADS, depth)), perm=order)
+
+        scores = self("MatMul", heads("query", [1, 0, 2], depth**-0.5), heads("key", [1, 2, 0]))
+        mixed = self("MatMul", self("Softmax", scores), heads("value", [1, 0, 2]))
+        mixed = self("Reshape", self("Transpose", mixed, perm=[1, 0, 2]), _ints(-1, WIDTH))
+        first, second = (self.weights[f"{layer}.layer_scale{n}.lambda1"] for n in (1, 2))
+        x = self("Add", x, self.linear(mixed, f"{layer}.attention.output.dense", first))
+        wide = self("Gelu", self.linear(self.normalized(x, f"{layer}.norm2"), f"{layer}.mlp.fc1"))
+        return self("Add", x, self.linear(wide, f"{layer}.mlp.fc2", second))
+
+
+def build(weights: Weights) -> tuple[ModelProto, dict[str, np.ndarray]]:
+    """The graph from `patches` and `positions` to (patches, channels), and its constants."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    graph = _Graph(weights)
+    summary = weights["embeddings.cls_token"][0] + weights["embeddings.position_embeddings"][0, :1]
+    extra = np.vstack([summary, weights["embeddings.register_tokens"][0]])
+    x = graph("Add", graph.linear("patches", "embeddings.patch_embeddings.projection"), "positions")
+    x, kept = graph("Concat", extra, x, axis=0), []
+    for index in range(BLOCKS[-1]):
+        x = graph.block(x, f"encoder.layer.{index}")
+        if index + 1 in BLOCKS:
+            kept.append(graph("LayerNormalization", x, np.ones(WIDTH, np.float32)))
+    tokens = graph("Slice", graph("Concat", *kept, axis=1), _ints(len(extra)), _ints(2**31))
+
+    # The large constants are handed to the runtime as they are, which spares copying them twice.
+    large = {name: array for name, array in graph.constants.items() if array.ndim == 2}
+    initializers = []
+    for name, array in graph.constants.items():
+        if name in large:
+            stub = TensorProto(name=name, dims=array.shape, data_type=TensorProto.FLOAT)
+            stub.data_location = TensorProto.EXTERNAL
+            stub.external_data.add(key="location", value="memory")
+        initializers.append(stub if name in large else numpy_helper.from_array(array, name))
+    *inputs, output = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["count", None])
+        for name in ("patches", "positions", tokens)
+    )
+    whole = helper.make_graph(graph.nodes, "dinov2", inputs, [output], initializers)
+    return helper.make_model(
+        whole, opset_imports=[helper.make_opsetid("", 20)], ir_version=9
+    ), large
+
+
+def _ints(*values: int) -> NDArray[np.int64]:
+    return np.array(values, np.int64)

@@ -1,0 +1,132 @@
+"""Finding the parts in a frame, with no mask and no photo of the empty rig.
+
+The whole frame is read first. Each thing that looks like a part is then read again from a window
+that it fills, which also tells parts from seams and shadows.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.features.choice import DINOV2, Features
+from nextview.features.surface import MAP_SIDE, Reading, read
+from nextview.imaging.canvas import Canvas, Window
+from nextview.imaging.cutout import Box, upright
+from nextview.imaging.frame import Frame, box_around, box_of
+from nextview.imaging.segment import COMPANY
+from nextview.imaging.types import Cutout
+
+MARGIN = 1.18
+"""A window's side over its part's length."""
+_WELL_FRAMED, _ZOOMS = 0.68, 3
+_LIKELY, _FEWEST_PLACES = 0.4, 4
+_MOST_PARTS, _COMPARABLE = 3, 0.15
+
+
+class Blob(NamedTuple):
+    box: Box
+    weight: float
+    """Its area in the frame's pixels, as far as it is surely a part."""
+
+
+def parts_in(frame: Frame) -> list[Reading]:
+    """The weightiest part, and a few others of about its size."""
+    canvas = frame.canvas
+    if frame.background is not None and not canvas.is_outlined:
+        if frame.cutout is None:
+            return []
+        near = read(canvas, canvas.window(box_of(frame.cutout, frame.roll), MARGIN))
+        return [found] if (found := read_part(canvas, near)) else []
+    whole = read(canvas, canvas.window(canvas.content, MARGIN if canvas.is_outlined else 1))
+    blobs = blobs_in(whole, whole.parts)
+    parts: list[Reading] = []
+    for blob in blobs[:_MOST_PARTS]:
+        taken = any(part.covers(blob.box) for part in parts)
+        if taken or (parts and blob.weight < _COMPARABLE * blobs[0].weight):
+            continue
+        part = read_part(canvas, whole, blob)
+        if part and not any(each.covers(part.box) for each in parts):
+            parts.append(part)
+    return parts
+
+
+def cutout_for(frame: Frame, features: Features) -> Cutout | None:
+    """By the network if the features are its own, unless the user has said where the object is."""
+    if features.name != DINOV2 or frame.background is not None or frame.canvas.is_outlined:
+        return frame.cutout
+    frame.once(parts_in)
+    return cutout_so_far(frame)
+
+
+def cutout_so_far(frame: Frame) -> Cutout | None:
+    """From whichever search has been made."""
+    if parts := frame.answers.get(parts_in):
+        return upright(parts[0].cutout(frame.canvas.size), frame.roll)
+    return vars(frame).get("cutout")
+
+
+def showing(frame: Frame, part: Reading) -> Frame:
+    """The frame as if this part were all that is in it."""
+    corners = np.reshape(part.window.box, (2, 2)).clip(0, frame.canvas.size).round().astype(int)
+    alone = replace(frame, roi=tuple(corners.ravel().tolist()))
+    vars(alone)["canvas"], alone.answers[parts_in] = frame.canvas, [part]
+    return alone
+
+
+def is_crowded(frame: Frame) -> bool:
+    """Whether a search has found a second object that is wholly in sight."""
+    parts: list[Reading] = frame.answers.get(parts_in) or []
+    if not parts or (frame.background is not None and frame.roi is None):
+        return bool((cutout := vars(frame).get("cutout")) and cutout.has_company)
+    canvas, outward = frame.canvas, np.array([-1, -1, 1, 1])
+    areas = [
+        part.central.sum() * part.window.side**2
+        for part in parts
+        if part.is_solid
+        and (outward * part.box < outward * canvas.region - 0.03 * part.window.side).all()
+    ]
+    return not canvas.is_outlined and sum(area > COMPANY * max(areas) for area in areas) > 1
+
+
+def read_part(canvas: Canvas, reading: Reading, blob: Blob | None = None) -> Reading | None:
+    """A reading that the blob fills, or by default the central part. `None` if it is no part."""
+    for zoom in range(_ZOOMS + 1):
+        central = next(iter(blobs_in(reading, reading.central)), None)
+        if (blob := blob or central) is None:
+            return None
+        wanted, cut = canvas.window(blob.box, MARGIN), _is_cut(blob.box, reading.window, canvas)
+        fills = wanted.side > _WELL_FRAMED * MARGIN * reading.window.side
+        if central and (zoom == _ZOOMS or (fills and not cut and central.weight > blob.weight / 2)):
+            return reading
+        if zoom < _ZOOMS:
+            reading, blob = (
+                read(canvas, canvas.window(blob.box, MARGIN * (1.4 if cut else 1))),
+                None,
+            )
+    return None
+
+
+def blobs_in(reading: Reading, chances: NDArray[np.float32]) -> list[Blob]:
+    """The separate things in a map, the weightiest first."""
+    count, labels, stats, _ = cv2.connectedComponentsWithStats((chances > _LIKELY).view(np.uint8))
+    weights = np.bincount(labels.ravel(), chances.ravel() ** 4, count)
+    blobs, cell = [], reading.window.side / MAP_SIDE
+    for (x, y, width, height, _), weight in zip(stats[1:], weights[1:], strict=True):
+        if weight >= _FEWEST_PLACES:
+            corners = reading.window.in_frame(
+                np.array([(x, y), (x + width, y + height)]) / MAP_SIDE
+            )
+            blobs.append(Blob(box_around(corners), weight * cell**2))
+    return sorted(blobs, key=lambda blob: -blob.weight)
+
+
+def _is_cut(box: Box, window: Window, canvas: Canvas) -> bool:
+    """Whether the box reaches a side of the window beyond which the frame goes on."""
+    outward, rim = np.array([-1, -1, 1, 1]), window.side / MAP_SIDE
+    sides = outward * window.box
+    return bool(((outward * box > sides - rim) & (outward * canvas.region > sides + rim)).any())

@@ -1,0 +1,118 @@
+"""Objects that were taught from photos without angles, and the photos nearest to a frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.features.patches import Patches
+from nextview.features.surface import MAP_SIDE, Reading
+from nextview.imaging.face import Face
+from nextview.imaging.frame import Frame
+from nextview.matching.records import Records, arrays_of
+
+ROLLS = np.arange(8) * (np.pi / 4)
+_FAR = 1.0
+"""What a patch's similarity loses for lying a whole picture away, by the square."""
+_VOTES = 4, 2, 1
+"""Of the nearest photos. One alone may be near by an accident of the light."""
+_COMPARED, _OF_EACH, _MOST_OBJECTS = 48, 3, 24
+
+
+class Views(NamedTuple):
+    """An object's photos, each turned by all `ROLLS`."""
+
+    vectors: NDArray[np.int8]
+    """(photos, rolls, cells, dimensions); 0 off the part."""
+    covers: NDArray[np.float32]
+    places: NDArray[np.float32]
+    traits: NDArray[np.float32]
+    """(photos, 4)."""
+    checksums: NDArray[np.int64]
+
+    @classmethod
+    def of_photo(cls, frame: Frame, reading: Reading) -> Views:
+        turned = (Patches.of(frame.canvas, reading, roll) for roll in ROLLS)
+        vectors, covers, places = (np.array([each]) for each in zip(*turned, strict=True))
+        on_part, traits = (covers > 0)[..., None], traits_of(reading)
+        return cls(vectors * on_part, covers, places, traits[None], np.array([frame.checksum()]))
+
+    def patches(self, photo: int, roll: int) -> Patches:
+        return Patches(
+            self.vectors[photo, roll], self.covers[photo, roll], self.places[photo, roll]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class UnorderedFace(Face):
+    RECORDS: ClassVar = 2
+    records: Records
+    """Its `Views`, then what an inspection compares with."""
+
+    @cached_property
+    def seen(self) -> Views:
+        return Views(**arrays_of(self.records, 0))
+
+    @cached_property
+    def summaries(self) -> NDArray[np.float32]:
+        """(photos, rolls, numbers)."""
+        photos = range(len(self.views))
+        return np.array(
+            [[self.seen.patches(p, r).summary for r in range(len(ROLLS))] for p in photos]
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("seen", "summaries")}
+
+
+def traits_of(reading: Reading) -> NDArray[np.float32]:
+    """The part's log lightness, two axes of hue, and the log of its length over its width."""
+    rgb = cv2.resize(reading.rgb, (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_AREA)
+    red, green, blue = np.median(rgb[reading.central >= 0.8 * reading.central.max()], axis=0)
+    light = red + green + blue + 60
+    hues = (red - green) / light, ((red + green) / 2 - blue) / light
+    sums = cv2.moments(reading.central * (reading.central > reading.central.max() / 2))
+    short, long = (
+        np.linalg.eigvalsh([[sums["mu20"], sums["mu11"]], [sums["mu11"], sums["mu02"]]]) + 1
+    )
+    return np.array([np.log(light), *hues, np.log(long / short) / 2], np.float32)
+
+
+def similarities(
+    faces: Sequence[UnorderedFace], patches: Patches, held_out: tuple[int, int] | None = None
+) -> NDArray[np.float64]:
+    """For each face, that of its nearest photos, from -1 to 1. `held_out` is a face and a photo."""
+    summary = patches.summary
+    rough = [face.summaries @ summary for face in faces]
+    if held_out:
+        rough[held_out[0]][held_out[1]] = -np.inf
+    tops = np.array([each.max() for each in rough])
+    nearest = np.argsort(-tops)[:_MOST_OBJECTS].tolist()
+    found = np.full(len(faces), -1.0)
+    for index in nearest:
+        own = rough[index]
+        best = np.argsort(-own, axis=None)[: max(_OF_EACH, _COMPARED // len(nearest))]
+        by_photo: dict[int, float] = {}
+        for photo, roll in (divmod(i, len(ROLLS)) for i in best.tolist() if own.flat[i] > -np.inf):
+            alike = similarity(patches, faces[index].seen.patches(photo, roll))
+            by_photo[photo] = max(alike, by_photo.get(photo, -1))
+        if closest := sorted(by_photo.values(), reverse=True)[: len(_VOTES)]:
+            found[index] = np.average(closest, weights=_VOTES[: len(closest)])
+    return found
+
+
+def similarity(one: Patches, other: Patches) -> float:
+    """How well each patch of either finds its like near its own place in the other."""
+    ones, others = np.flatnonzero(one.cover), np.flatnonzero(other.cover)
+    cosines = (
+        one.vectors[ones].astype(np.float32) @ other.vectors[others].T.astype(np.float32) / 127**2
+    )
+    cosines -= _FAR * np.square(one.places[ones, None] - other.places[others]).sum(axis=2)
+    forth = np.average(cosines.max(axis=1), weights=one.cover[ones])
+    return float(forth + np.average(cosines.max(axis=0), weights=other.cover[others])) / 2

@@ -1,0 +1,139 @@
+"""Following each object of a scene from one frame to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.checking.metric import seem_inverted
+from nextview.checking.vantage import Body
+from nextview.features.surface import Reading
+from nextview.geometry.rigid import degrees_apart
+from nextview.imaging.frame import Frame
+from nextview.matching.search import parts_in
+from nextview.recognition.recognizer import Recognizer
+
+_GATE = 0.45
+"""In lengths of the part, how far from its expected place it may be found."""
+_UNSURE_DEPTH = 0.25
+_LOCATED = 0.6
+"""A part is where its best guess puts it, while it is no likelier a stranger than this."""
+_PARALLAX = 8.0
+
+
+class Ray:
+    """From a camera through a part's middle."""
+
+    def __init__(self, frame: Frame, part: Reading) -> None:
+        assert frame.pose is not None and frame.camera is not None
+        left, top, right, bottom = part.box
+        rays = frame.camera.rays(
+            [((left + right) / 2, (top + bottom) / 2), (left, top), (right, bottom)]
+        )
+        self.start, self.direction = frame.pose[:3, 3], frame.pose[:3, :3] @ rays[0]
+        self.degrees = float(degrees_apart(rays[1], rays[2]))
+        """That the part spans."""
+
+    def miss(self, point: NDArray[np.float64]) -> float:
+        return float(degrees_apart(self.direction, point - self.start)) / self.degrees
+
+
+def meeting(rays: Sequence[Ray]) -> NDArray[np.float64] | None:
+    """The point nearest to all, unless they are about parallel."""
+    if (
+        degrees_apart(rays[0].direction, np.array([ray.direction for ray in rays])).max()
+        < _PARALLAX
+    ):
+        return None
+    across = np.array([np.eye(3) - np.outer(ray.direction, ray.direction) for ray in rays])
+    return np.linalg.solve(
+        across.sum(axis=0), np.einsum("nij,nj->i", across, [r.start for r in rays])
+    )
+
+
+class Track:
+    def __init__(self, recognizer: Recognizer, frame: Frame, is_last: bool) -> None:
+        self.recognizer, self._rays = recognizer, list[Ray]()
+        self.result = recognizer.fuse(frame, is_last=is_last)
+        self._note(frame)
+        self.is_an_object = (
+            frame.once(parts_in)[0].is_solid or recognizer.stranger_probability < _LOCATED
+        )
+        """A stain or a shadow resembles nothing enrolled, and is not surely a part either."""
+
+    @property
+    def body(self) -> Body | None:
+        recognizer = self.recognizer
+        is_located = recognizer.world.bodies and recognizer.stranger_probability < _LOCATED
+        return recognizer.world.bodies[0] if is_located else None
+
+    def follow(self, frame: Frame | None, is_last: bool, *, is_sure: bool) -> None:
+        """Unless `is_sure` that the frame shows this part, it counts only if it bears that out."""
+        recognizer = self.recognizer
+        before = recognizer.belief.log_odds
+        if frame:
+            result = recognizer.fuse(frame, is_last=is_last)
+            if is_sure or recognizer.belief.log_odds > before:
+                self.result = result
+                return self._note(frame)
+            recognizer.undo()
+        self.result = replace(recognizer.conclude() if is_last else self.result, box=None)
+
+    def miss(self, ray: Ray) -> float:
+        """How badly a part along this ray would fit, in its own lengths."""
+        if (point := meeting(self._rays)) is not None:
+            return ray.miss(point)
+        first, misses = self._rays[0], []
+        if self.body:
+            misses = [ray.miss(body.center) for body in self.recognizer.world.bodies]
+        point = meeting([first, ray])
+        if point is None:
+            point = first.start + first.direction * np.linalg.norm(ray.start - first.start) * 1e3
+            point = (
+                point
+                if np.linalg.norm(ray.start - first.start) > 1e-3
+                else first.start + first.direction
+            )
+        spans = [each.degrees * np.linalg.norm(point - each.start) for each in (first, ray)]
+        unlike = max(abs(np.log(spans[0] / spans[1])) - 0.4, 0)
+        return min([*misses, _UNSURE_DEPTH + unlike + ray.miss(point) + first.miss(point)])
+
+    def is_same_as(self, other: Track) -> bool:
+        one, two = self.body, other.body
+        if one is None or two is None:
+            return False
+        length = min(one.solid.shape.diameter, two.solid.shape.diameter)
+        return bool(np.linalg.norm(one.center - two.center) < 0.2 * length)
+
+    def _note(self, frame: Frame) -> None:
+        if frame.pose is not None:
+            self._rays.append(Ray(frame, frame.once(parts_in)[0]))
+
+
+def assigned(tracks: Sequence[Track], parts: Sequence[Reading], frame: Frame) -> dict[int, int]:
+    """For some of the tracks, the part that each is."""
+    if not tracks or not parts:
+        return {}
+    from scipy.optimize import linear_sum_assignment
+
+    rays = [Ray(frame, part) for part in parts]
+    misses = np.minimum([[track.miss(ray) for ray in rays] for track in tracks], _GATE)
+    pairs = np.transpose(linear_sum_assignment(misses)).tolist()
+    return {track: part for track, part in pairs if misses[track, part] < _GATE}
+
+
+def poses_seem_inverted(earlier: Sequence[Track], later: Sequence[Track]) -> bool:
+    """Whether some part of the second frame is one of the first, were the poses inverted."""
+    firsts, seconds = (
+        [e for t in each if t.body and (e := t.recognizer.world.evidence)]
+        for each in (earlier, later)
+    )
+    return any(
+        seem_inverted([*one.sizing.sightings, *other.sizing.sightings], one.look.best.solid)
+        for one in firsts
+        for other in seconds
+        if one.look.best.solid == other.look.best.solid
+    )

@@ -1,0 +1,137 @@
+"""Several objects at once: a recognizer for each, and one planner over all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nextview.checking.vantage import Body, box_in_frame, visible_share
+from nextview.errors import OptionError
+from nextview.features.surface import Reading, read
+from nextview.geometry.intrinsics import Intrinsics
+from nextview.imaging.frame import Frame
+from nextview.imaging.read import read_background
+from nextview.imaging.types import ImageLike
+from nextview.matching.search import MARGIN, showing
+from nextview.matching.spread import all_parts
+from nextview.model import Model
+from nextview.recognition.following import Track, assigned, poses_seem_inverted
+from nextview.recognition.options import checked_numbers, checked_place, checked_poses, require
+from nextview.recognition.pose_plan import best_pose, less_costs, novelty, unvisited_poses
+from nextview.recognition.recognizer import Places, Recognizer
+from nextview.recognition.result import Result, Status
+from nextview.recognition.world import inverted_poses
+
+_WORTH_A_LOOK = 0.3
+"""The share of a located part that must be in sight."""
+_SETTLED_WORTH = 0.1
+
+
+class Scene:
+    """Finds every object in a frame. It takes the options of `Recognizer`."""
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        intrinsics: Intrinsics | None = None,
+        reachable: Places | None = None,
+        **options: Any,
+    ) -> None:
+        self.max_views = Recognizer(model, intrinsics=intrinsics, **options).max_views
+        self.model, self.intrinsics = model, intrinsics
+        self._reachable = None if reachable is None else _poses(reachable)
+        self._options = {**options, "background": read_background(options.get("background"))}
+        self.reset()
+
+    def reset(self) -> None:
+        self._tracks: list[Track] = []
+        self._visited: list[NDArray[np.float64]] = []
+
+    @property
+    def outlines(self) -> list[list[NDArray[np.float64]]]:
+        """For each result, its fitted outline in the last frame: closed lines of pixels."""
+        return [t.recognizer.outlines[-1] if t.result.box else [] for t in self._tracks]
+
+    def observe(self, image: ImageLike, at: ArrayLike | None = None) -> list[Result]:
+        """A result for each object so far. Without a 4×4 `at`, the frame stands alone."""
+        view, pose = checked_place(at, self.intrinsics)
+        require(view is None, "at", at, "a 4×4 world_from_camera, or leave it out")
+        setting = self._options["background"], self._options.get("roi"), None, "", self.intrinsics
+        frame = Frame(image, None, *setting, pose)
+        parts = sorted(all_parts(frame.canvas), key=lambda part: (part.box[1], part.box[0]))
+        tracks, visited = (
+            (self._tracks, self._visited) if pose is not None and self._visited else ([], [])
+        )
+        visited = visited if pose is None else [*visited, pose]
+        is_last = pose is None or self._is_last(visited)
+        owners = assigned(tracks, parts, frame)
+        new = [
+            self._started(frame, part, is_last)
+            for index, part in enumerate(parts)
+            if index not in owners.values()
+        ]
+        new = [track for track in new if track.is_an_object]
+        if len(visited) == 2 and not owners and poses_seem_inverted(tracks, new):
+            raise inverted_poses()
+        for number, track in enumerate(tracks):
+            part = parts[owners[number]] if number in owners else self._sought(track, frame)
+            track.follow(showing(frame, part) if part else None, is_last, is_sure=number in owners)
+        self._tracks = [*tracks, *(each for each in new if not any(map(each.is_same_as, tracks)))]
+        self._visited = visited
+        return [replace(track.result, views=max(len(visited), 1)) for track in self._tracks]
+
+    def next_view(self, reachable: Places | None = None) -> NDArray[np.float64]:
+        """The camera's pose that is expected to settle the most doubt, knowing what hides what."""
+        poses = self._reachable if reachable is None else _poses(reachable)
+        if poses is None or self.intrinsics is None:
+            raise OptionError("To plan, give intrinsics=, and reachable= with the camera's poses.")
+        planner, scores = self._options.get("planner"), novelty(poses, self._visited)
+        if callable(planner):
+            answer = planner([track.recognizer.belief for track in self._tracks], list(poses))
+            scores = checked_numbers("The planner's answer", answer, len(poses))
+        elif planner == "random":
+            scores = np.random.default_rng(
+                [self._options.get("seed", 0), len(self._visited)]
+            ).random(len(poses))
+        else:
+            for track in self._tracks:
+                if doubts := track.recognizer.world.doubts(track.recognizer.stranger_probability):
+                    worth = _SETTLED_WORTH if track.result.status is Status.UNKNOWN else 1
+                    scores += worth * doubts.gains(poses, self.intrinsics, self._others(track))
+        if (move_cost := self._options.get("move_cost")) and self._visited:
+            scores = less_costs(
+                scores, list(poses), self._visited[-1], move_cost, callable(planner)
+            )
+        return poses[best_pose(poses, scores, self._visited)].copy()
+
+    def _started(self, frame: Frame, part: Reading, is_last: bool) -> Track:
+        options: dict[str, Any] = {**self._options, "planner": None, "move_cost": None}
+        recognizer = Recognizer(self.model, intrinsics=self.intrinsics, **options)
+        return Track(recognizer, showing(frame, part), is_last)
+
+    def _sought(self, track: Track, frame: Frame) -> Reading | None:
+        """A part that the search missed is read where it should be."""
+        if (body := track.body) is None or frame.pose is None or frame.camera is None:
+            return None
+        if visible_share(body, frame.pose, frame.camera, self._others(track)) < _WORTH_A_LOOK:
+            return None
+        box = box_in_frame(body, frame.pose, frame.camera)
+        return None if box is None else read(frame.canvas, frame.canvas.window(tuple(box), MARGIN))
+
+    def _others(self, track: Track) -> list[Body]:
+        return [body for each in self._tracks if each is not track and (body := each.body)]
+
+    def _is_last(self, visited: Sequence[NDArray[np.float64]]) -> bool:
+        spent = self._reachable is not None and not unvisited_poses(self._reachable, visited).any()
+        return spent or len(visited) >= self.max_views
+
+
+def _poses(reachable: Places) -> NDArray[np.float64]:
+    poses = checked_poses(reachable)
+    require(poses is not None, "reachable", reachable, "a list of 4×4 poses of the camera")
+    return np.asarray(poses)

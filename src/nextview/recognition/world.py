@@ -1,0 +1,168 @@
+"""From a run's belief to what is known of its part in the world: pose, size, and where to look."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.checking.mesh_evidence import MeshEvidence
+from nextview.checking.metric import Located, seem_inverted
+from nextview.checking.mixed import MixedEvidence
+from nextview.checking.vantage import Body, Doubts
+from nextview.errors import OptionError
+from nextview.geometry.angles import turn, wrap
+from nextview.geometry.placing import degrees_between
+from nextview.geometry.rigid import pose_from
+from nextview.geometry.view import View
+from nextview.inference.decision import Status
+from nextview.inference.pose import SIGMAS
+from nextview.inference.run import Run
+from nextview.matching.solid import MeshFace, Solid
+from nextview.recognition.result import Result
+
+_MOST_OBJECTS, _MOST_POSES, _LEAST_MASS = 4, 2, 1e-4
+_AT_REST = math.cos(math.radians(10))
+_OTHER_SIZE = 0.04
+_HEIGHTS, _STEP = (30, 50, 70), 30
+
+
+class World:
+    """Of the meshes among a run's candidates. With none, it knows nothing."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._faces = run, run.setup.appearance.faces
+        found = (
+            p for e in run.evidence for p in (e.parts if isinstance(e, MixedEvidence) else [e])
+        )
+        latest = [each for each in found if isinstance(each, MeshEvidence)][-1:]
+        self.evidence = latest[0] if latest else None
+        self._leader = self._solid_of(run.belief.ranking[0][0])
+
+    @property
+    def size(self) -> float | None:
+        """The part's over the leading mesh's, if it has been measured."""
+        if self.evidence is None or self._leader is None:
+            return None
+        return self.evidence.sizing.size(self._leader)
+
+    @property
+    def size_is_due(self) -> bool:
+        """Whether another view would measure the size."""
+        is_metric = self.evidence is not None and self.evidence.sizing.is_metric
+        return is_metric and self._leader is not None and self.size is None
+
+    @cached_property
+    def bodies(self) -> list[Body]:
+        """What the part may be and where, the likeliest first."""
+        bodies: list[Body] = []
+        for row, mass in self._run.open_minded.ranking[:_MOST_OBJECTS]:
+            poses = self._poses(solid := self._solid_of(row))[:_MOST_POSES]
+            shares = np.exp([each.nats - poses[0].nats for each in poses])
+            for pose, share in zip(poses, (mass * shares / shares.sum()).tolist(), strict=True):
+                if solid is not None and (share > _LEAST_MASS or not bodies):
+                    at = pose if pose.size_is_known else pose.at_true_size()
+                    bodies.append(Body(self._solids[solid], at.rotation, at.center, share))
+        return bodies
+
+    def doubts(self, stranger: float) -> Doubts | None:
+        if self.evidence is None or not self.bodies:
+            return None
+        cameras = [each.world_from_camera[:3, 3] for each in self.evidence.sizing.sightings]
+        return Doubts(self.bodies, 1.0 if self.size_is_due else stranger, np.array(cameras))
+
+    def poses_around(self, camera: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+        """Cameras that look at the part from all round, as far away as this one."""
+        if not self.bodies:
+            return []
+        center = self.bodies[0].center
+        distance = float(np.linalg.norm(camera[:3, 3] - center))
+        views = (View(azimuth, height) for height in _HEIGHTS for azimuth in range(0, 360, _STEP))
+        return [view.to_camera_pose(center, distance) for view in views]
+
+    def check_cameras(self) -> None:
+        if self.evidence and self._leader is not None and self.evidence.familiarity > 0:
+            sightings = self.evidence.sizing.sightings
+            if len(sightings) == 2 and seem_inverted(sightings, self._leader):
+                raise inverted_poses()
+
+    def added_to(self, result: Result, last: Result | None) -> Result:
+        size, reason = self.size, result.reason
+        if self._leader is not None and size is None and result.status is Status.IDENTIFIED:
+            reason += " Its size was not checked."
+        elif size and abs(size - 1) > _OTHER_SIZE and result.status is not Status.IDENTIFIED:
+            reason += f" It measures {size:.2f} times the size of {result.best_guess}."
+        result = replace(result, reason=reason, size_checked=size is not None)
+        if self._leader is None or not (poses := self._poses(self._leader)):
+            return result
+        solid, pose = self._solids[self._leader], poses[0].at_true_size()
+        before = last.world_from_object if last and last.best_guess == result.best_guess else None
+        copies = pose.rotation @ solid.symmetries
+        # Of equivalent poses, the nearest to the last answer comes first, so that none is a flip.
+        apart = degrees_between(copies, np.eye(3) if before is None else before[:3, :3])
+        copies = copies[np.argsort(apart, kind="stable")]
+        world_from_object, covariance = pose._replace(rotation=copies[0]).of_origin(solid)
+        equivalents = tuple(pose_from(r, pose.center - r @ solid.shape.center) for r in copies)
+        result = replace(
+            result,
+            world_from_object=world_from_object,
+            pose_covariance=covariance,
+            equivalent_poses=equivalents,
+        )
+        is_metric = self.evidence is not None and self.evidence.sizing.is_metric
+        return self._standing(result, solid, copies, covariance[2, 2]) if is_metric else result
+
+    def _standing(
+        self, result: Result, solid: Solid, copies: NDArray[np.float64], variance: float
+    ) -> Result:
+        """With the face that it rests on, and its azimuth from the world's X axis."""
+        faces = [f for f in self._faces if isinstance(f, MeshFace) and f.solid is solid]
+        turns = copies @ np.array([face.rotation.T for face in faces])[:, None]
+        level = turns[..., 2, 2] > _AT_REST
+        if not level.any():
+            return replace(
+                result,
+                face=None,
+                azimuth=None,
+                yaw=None,
+                azimuth_interval=None,
+                equivalent_azimuths=None,
+            )
+        face = int(level.any(axis=1).argmax())
+        own = turns[face, level[face]]
+        azimuths: Sequence[float] = wrap(
+            -np.degrees(np.arctan2(own[:, 1, 0], own[:, 0, 0]))
+        ).tolist()
+        first, half_width = azimuths[0], SIGMAS * math.degrees(math.sqrt(variance))
+        return replace(
+            result,
+            face=faces[face].name,
+            azimuth=first,
+            yaw=-float(turn(0.0, first)) + 0.0,
+            azimuth_interval=(first - half_width, first + half_width),
+            equivalent_azimuths=tuple(azimuths),
+        )
+
+    @property
+    def _solids(self) -> Sequence[Solid]:
+        return self.evidence.look.solids if self.evidence else []
+
+    def _solid_of(self, row: int) -> int | None:
+        face = self._faces[self._run.belief.faces[row]]
+        return (
+            self._solids.index(face.solid) if isinstance(face, MeshFace) and self._solids else None
+        )
+
+    def _poses(self, solid: int | None) -> list[Located]:
+        return self.evidence.sizing.poses(solid) if self.evidence and solid is not None else []
+
+
+def inverted_poses() -> OptionError:
+    return OptionError(
+        "The frames agree only if the cameras' poses are inverted. Give world_from_camera, whose "
+        "last column is the camera's position, and start again."
+    )

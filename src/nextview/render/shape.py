@@ -1,0 +1,141 @@
+"""A mesh made light enough to be drawn a thousand times for each frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.geometry.angles import camera_axes
+from nextview.geometry.placing import Placing
+from nextview.render.mesh import Mesh
+from nextview.render.raster import Camera, Lamp, render
+from nextview.render.surface import (
+    MASK,
+    NO_PAINT,
+    NORMAL,
+    PAINT_LIFT,
+    colors_of,
+    drawn,
+    points_of,
+    sample,
+)
+
+_MOST_TRIANGLES = 6000
+_PAINT_SIDE, _PAINTED_FROM = 96, 26
+_BARE_GRAY, _TOWARD_LAMP = 225, np.array([-0.45, -0.6, -0.66], np.float32)
+_UNLIT = Lamp(ambient=1, diffuse=0, gloss=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """In the mesh's own axes, but less `center` and over `diameter`."""
+
+    vertices: NDArray[np.float64]
+    triangles: NDArray[np.int32]
+    paint: NDArray[np.uint8]
+    """(side, side, side, RGB) over the unit cube: the nearest surface's color. Empty if bare."""
+    center: NDArray[np.float64]
+    """The middle of the convex hull, which every symmetry leaves in its place. In meters."""
+    diameter: float
+
+    @classmethod
+    def of(cls, mesh: Mesh, *, textured: bool = False) -> Shape:
+        center = _hull_center(mesh.vertices)
+        diameter = 2 * float(np.linalg.norm(mesh.vertices - center, axis=1).max())
+        unit = mesh.shifted(*-center).transformed(np.eye(3) / diameter)
+        vertices, triangles = unit.vertices, unit.triangles
+        if len(triangles) > _MOST_TRIANGLES:
+            from fast_simplification import simplify
+
+            vertices, triangles = simplify(vertices, triangles, target_count=_MOST_TRIANGLES)
+        return cls(
+            np.ascontiguousarray(vertices, np.float64),
+            np.ascontiguousarray(triangles, np.int32),
+            _paint_of(unit) if textured else NO_PAINT,
+            center,
+            diameter,
+        )
+
+    @property
+    def textured(self) -> bool:
+        return self.paint.size > 0
+
+    def drawn(self, placing: Placing, side: int) -> NDArray[np.float32]:
+        """Its surface map, with the layers of color if it has any."""
+        return drawn(self.vertices, self.triangles, self.paint, placing.packed(), side)[0]
+
+    def points(self, placing: Placing, side: int) -> NDArray[np.float32]:
+        """(side, side, 3): the point of the shape that each pixel sees, or NaN."""
+        packed = placing.packed()
+        return points_of(*sample(self.vertices, self.triangles, packed, side), packed, 0.0)
+
+    def colors(self, placing: Placing, side: int) -> NDArray[np.float32]:
+        """(side, side, RGB), unlit."""
+        if not self.textured:
+            return np.full((side, side, 3), _BARE_GRAY, np.float32)
+        packed = placing.packed()
+        samples = sample(self.vertices, self.triangles, packed, 2 * side)
+        return colors_of(points_of(*samples, packed, PAINT_LIFT), self.paint)
+
+    def picture(self, placing: Placing, side: int) -> NDArray[np.uint8]:
+        """RGBA, lit from the upper left."""
+        maps = self.drawn(placing, side)
+        facing = maps[..., NORMAL] @ _TOWARD_LAMP / (maps[..., MASK] + 1e-6)
+        direct = 0.3 if self.textured else 0.62
+        rgb = self.colors(placing, side) * (1 - direct + direct * facing.clip(0, 1))[..., None]
+        return np.rint(np.dstack([rgb, 255 * maps[..., MASK]])).astype(np.uint8)
+
+
+def around(count: int) -> NDArray[np.float64]:
+    """(count, 3, 3) rotations from a shape to cameras evenly all around it, six on its axes."""
+    index = np.arange(count - 6) + 0.5
+    spiral = zip(137.508 * index, np.degrees(np.arcsin(1 - 2 * index / len(index))), strict=True)
+    views = [(0, 90), (0, -90), (0, 0), (90, 0), (180, 0), (270, 0), *spiral]
+    return np.array([camera_axes(*view).T for view in views])
+
+
+def hull_vertices(vertices: NDArray[np.float64]) -> NDArray[np.float64]:
+    from scipy.spatial import ConvexHull
+
+    return vertices[ConvexHull(vertices, qhull_options="QJ").vertices]
+
+
+def _hull_center(vertices: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of the hull's skin, which a flat part has too."""
+    from scipy.spatial import ConvexHull
+
+    corners = np.vstack([vertices, vertices[:1]])  # Qhull wants four points.
+    a, b, c = corners[ConvexHull(corners, qhull_options="QJ").simplices.T]
+    return np.average(
+        (a + b + c) / 3, axis=0, weights=np.linalg.norm(np.cross(b - a, c - a), axis=1)
+    )
+
+
+def _paint_of(unit: Mesh) -> NDArray[np.uint8]:
+    """From pictures all around, so that only what can be seen leaves its color."""
+    from scipy.ndimage import distance_transform_edt
+
+    side, distance = 2 * _PAINT_SIDE, 50.0
+    sums = np.zeros((4, _PAINT_SIDE**3))
+    for rotation in around(_PAINTED_FROM):
+        pose = np.eye(4)
+        pose[:3] = np.column_stack([rotation.T, -distance * rotation[2]])
+        rgba = render(unit, Camera(pose, side * distance, side), _UNLIT)
+        packed = Placing(rotation, 0, 0, 1, 1 / distance).packed()
+        points = points_of(*sample(unit.vertices, unit.triangles, packed, side), packed, PAINT_LIFT)
+        seen = (rgba[..., 3] == 255) & np.isfinite(points[..., 0])
+        cells = ((points[seen] + 0.5) * _PAINT_SIDE).astype(int).T
+        flat = np.ravel_multi_index(tuple(cells), (_PAINT_SIDE,) * 3, mode="clip")
+        for channel, values in enumerate(rgba[seen].T):
+            np.add.at(sums[channel], flat, values.astype(np.float64))
+    colors = (
+        np.rint(255 * sums[:3] / (sums[3] + 1e-9))
+        .astype(np.uint8)
+        .T.reshape(*(_PAINT_SIDE,) * 3, 3)
+    )
+    gap, nearest = distance_transform_edt(
+        sums[3].reshape(colors.shape[:3]) == 0, return_indices=True
+    )
+    return np.ascontiguousarray(colors[tuple(nearest)] * (gap < 3)[..., None])

@@ -1,0 +1,93 @@
+"""Pose and size from a camera whose intrinsics and poses are known."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from benchmarks.bench import CAMERA, Bench, put_down, ring
+from benchmarks.robot import enrolled, recognized
+from benchmarks.scenes import hardware
+from nextview import Intrinsics, NextviewError, Recognizer
+from nextview.geometry.placing import degrees_between
+from nextview.geometry.rigid import vector_of
+
+pytest.importorskip("embreex")
+MESHES = {
+    "bracket": hardware.brackets()["good"].apply_translation((0.1, -0.05, 0.02)),
+    "M8": hardware.screw(0.008),
+    "M10": hardware.screw(0.01),
+}
+POSES = ring(0.25)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return enrolled(MESHES)
+
+
+def placed(mesh, seed):
+    rng = np.random.default_rng(seed)
+    return put_down(
+        "", mesh, Rotation.random(rng=rng).as_matrix(), rng.uniform(-0.03, 0.03, 2)
+    ), rng
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_pose_is_that_of_the_files_own_axes_and_its_covariance_holds(model, seed):
+    part, rng = placed(MESHES["bracket"], seed)
+    result = recognized(model, part, rng, 0.25)
+    assert result.label == "bracket" and result.size_checked and result.views >= 2
+    pose = result.world_from_object
+    assert np.abs(part._replace(pose=pose).vertices - part.vertices).max() < 0.002
+    miss = np.r_[vector_of(part.pose[:3, :3] @ pose[:3, :3].T), (part.pose - pose)[:3, 3]]
+    assert miss @ np.linalg.solve(result.pose_covariance, miss) < 25
+    assert np.allclose(json.loads(json.dumps(result.to_dict()))["world_from_object"], pose)
+
+
+@pytest.mark.parametrize(("diameter", "label"), [(0.008, "M8"), (0.01, "M10"), (0.012, None)])
+def test_size_tells_screws_of_one_shape_apart(model, diameter, label):
+    result = recognized(model, *placed(hardware.screw(diameter), 3), 0.25)
+    assert result.label == label and result.done
+    assert label or "times the size of M10" in result.reason
+
+
+def test_a_symmetric_part_never_flips(model):
+    part, rng = placed(MESHES["M10"], 4)
+    bench, recognizer = Bench([part], rng), Recognizer(model, intrinsics=CAMERA)
+    *_, before, after = [recognizer.observe(bench.photograph(p), at=p) for p in POSES[12:21:3]]
+    assert len(after.equivalent_poses) >= 6
+    assert degrees_between(before.world_from_object[:3, :3], after.world_from_object[:3, :3]) < 31
+
+
+def test_a_part_at_rest_has_a_face_and_a_yaw(model):
+    turn = Rotation.from_euler("z", 40, degrees=True).as_matrix()
+    result = recognized(
+        model, put_down("", MESHES["bracket"], turn, np.zeros(2)), np.random.default_rng(0), 0.25
+    )
+    assert result.face == "-Z down" and result.yaw == pytest.approx(40, abs=2)
+
+
+def test_without_a_pose_the_world_is_the_first_camera(model):
+    part, rng = placed(MESHES["bracket"], 1)
+    result = Recognizer(model, intrinsics=CAMERA).observe(Bench([part], rng).photograph(POSES[14]))
+    found = part._replace(pose=POSES[14] @ result.world_from_object)
+    assert np.abs(found.vertices - part.vertices).max() < 0.01 and not result.size_checked
+
+
+def test_bad_poses_and_intrinsics_name_their_cause(model):
+    part, rng = placed(MESHES["bracket"], 1)
+    first, second = (Bench([part], rng).photograph(POSES[each]) for each in (13, 16))
+    recognizer, in_millimeters = Recognizer(model, intrinsics=CAMERA), POSES[13].copy()
+    in_millimeters[:3, 3] *= 1000
+    for pose, cause in (in_millimeters, "millimeters"), (POSES[13] * (2, 1, 1, 1), "not a rigid"):
+        with pytest.raises(NextviewError, match=cause):
+            recognizer.observe(first, at=pose)
+    assert not recognizer.observe(first, at=np.linalg.inv(POSES[13])).done
+    with pytest.raises(NextviewError, match="inverted"):
+        recognizer.observe(second, at=np.linalg.inv(POSES[16]))
+    with pytest.raises(NextviewError, match=r"640×480, but the intrinsics are for about 1280×960"):
+        Recognizer(model, intrinsics=Intrinsics(1400, 1400, 640, 480)).observe(first)
+    with pytest.raises(NextviewError, match="needs intrinsics"):
+        Recognizer(model).observe(first, at=POSES[13])

@@ -1,0 +1,39 @@
+import huggingface_hub
+import numpy as np
+import pytest
+
+from nextview import NextviewError
+from nextview.features import backbone, weights
+from nextview.features.network import tokens_of
+
+
+def test_a_folder_of_the_users_needs_no_hub(tmp_path, monkeypatch):
+    whole = weights.read_weights()
+    (tmp_path / weights.FILE).write_bytes(whole)
+    monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", None)
+    assert weights.read_weights() == whole
+    (tmp_path / weights.FILE).write_bytes(whole[:1000])
+    with pytest.raises(NextviewError, match="checksum is wrong"):
+        weights.read_weights()
+
+
+def test_without_the_hub_one_message_says_how_to_get_them(monkeypatch):
+    def offline(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.delenv(weights.FOLDER_VARIABLE, raising=False)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    with pytest.raises(NextviewError, match=r"Download https://.*set NEXTVIEW_WEIGHTS"):
+        weights.read_weights()
+
+
+def test_the_graph_gives_the_publishers_tokens():
+    """The numbers are from transformers' own model, for the same picture."""
+    rows, columns = np.indices((56, 84))
+    picture = np.dstack([3 * columns, 4 * rows, 255 * ((rows // 9 + columns // 7) % 2)])
+    tokens = tokens_of(picture.astype(np.uint8))
+    assert tokens.shape == (4, 6, len(backbone.BLOCKS) * backbone.WIDTH)
+    assert tokens[1, 4, ::144] == pytest.approx(
+        [0.086, -0.199, 0.393, 0.218, -0.842, 0.693, -1.126, -0.161], abs=0.02
+    )
