@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+import trimesh
 from typer.testing import CliRunner
 
 import nextview
@@ -231,6 +232,18 @@ def test_every_object_has_a_row_and_nothing_is_folded(report):
 def test_bad_options(sparse, options, message):
     with pytest.raises(NextviewError, match=message):
         nextview.analyze(sparse, **options)
+
+
+def test_meshes_are_qualified_and_objects_without_angles_get_a_row(tmp_path):
+    trimesh.creation.box((10, 20, 40)).export(tmp_path / "block.stl")
+    loose = [replace(p, view=None) for p in photographed(BODY, "loose", 120, **RIG).photos()]
+    sources = [*loose, tmp_path / "block.stl", photographed(random_part(1), "turned", 30, **RIG)]
+    report = nextview.analyze(nextview.enroll(sources, elevations=[25]))
+    named = {part.label: part.identified_share for part in report.parts}
+    assert named == {"loose": None, "block": 1, "turned": 1}
+    html = report.html()
+    assert html.count("<tr id=") == 3 and "Taught without angles" in html
+    assert "the best that their shapes allow" in html and "None" not in Page(html).text
 
 
 def test_a_preset_is_refused():

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import partial
 from numbers import Real
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from nextview.checking.turns import TurnAppearance
 from nextview.errors import ModelError, OptionError
 from nextview.geometry.view import View
+from nextview.imaging.face import Face
 from nextview.matching.gallery import Gallery
 from nextview.matching.trials import fit_gallery
 from nextview.model import Model
@@ -68,34 +71,40 @@ def analyze(
     objects = [
         _object(survey, *each, by_size) for each in zip(sides, symmetries, rivals, strict=True)
     ]
-    views = np.bincount(gallery.owners, weights * [each.expected_views for each in objects])
-    named = np.bincount(gallery.owners, weights * [each.identified_share for each in objects])
+    parts = _parts(model.labels, pairs, objects, weights)
 
     alike = {label for p in pairs if p.alike_share >= FAMILY_SHARE for label in p.labels}
     unsettled = {label for p in pairs if p.difference in ("none", "faint") for label in p.labels}
     gaps = filter(None, (gap_of(survey, s, s.label in alike, s.label in unsettled) for s in sides))
     marks = any(survey.are_near_duplicates(*each[:2]) and not each.doubtful for each in confusions)
+    # In a frame, a detail of a mesh tells far less than it does between two renders.
+    marks |= any(
+        p.best_view
+        and p.alike_share >= FAMILY_SHARE
+        and gallery.faces[p.first.index].kind != "photos"
+        for p in pairs
+    )
     return Report(
         risk=float(risk),
         needed_evidence=survey.needed,
         azimuths=tuple(AZIMUTHS.tolist()),
         elevations=tuple(survey.elevations),
-        expected_views=round(float(views.mean()), 2),
-        parts=_parts(model.labels, pairs, views, named),
+        expected_views=_mean_views(parts),
+        parts=parts,
         objects=tuple(objects),
-        families=_families(model.labels, pairs, views),
+        families=_families(parts, pairs),
         pairs=pairs,
         gaps=tuple(sorted(gaps, key=lambda gap: (not gap.hides_detail, -gap.uncertainty))),
         cameras=_camera_plan(survey, sides, rivals, weights, marks),
         unexamined_pairs=unexamined,
-        _render=partial(_page, survey),
+        _render=partial(_page, survey, model.faces),
     )
 
 
-def _page(survey: Survey, report: Report, title: str) -> str:
+def _page(survey: Survey, faces: Sequence[Face], report: Report, title: str) -> str:
     from nextview.report.page import render
 
-    return render(report, survey, title)
+    return render(report, survey, faces, title)
 
 
 def _appearance_of(model: Model) -> TurnAppearance:
@@ -146,15 +155,22 @@ def _object(
 def _parts(
     labels: Sequence[str],
     pairs: Sequence[Pair],
-    views: NDArray[np.float64],
-    named: NDArray[np.float64],
+    objects: Sequence[ObjectFacts],
+    weights: NDArray[np.float64],
 ) -> tuple[Part, ...]:
     alike: dict[str, list[str]] = {label: [] for label in labels}
     for first, second in (pair.labels for pair in pairs):
         alike[first].append(second)
         alike[second].append(first)
-    rows = zip(labels, views.round(2).tolist(), named.round(3).tolist(), strict=True)
-    return tuple(Part(label, tuple(alike[label]), *figures) for label, *figures in rows)
+    sums: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(2))
+    for each, weight in zip(objects, weights, strict=True):
+        sums[each.side.label] += weight * np.array([each.expected_views, each.identified_share])
+    figures = {label: both.round(3).tolist() for label, both in sums.items()}
+    return tuple(Part(o, tuple(alike[o]), *figures.get(o, (None, None))) for o in labels)
+
+
+def _mean_views(parts: Iterable[Part]) -> float:
+    return round(fmean(part.expected_views for part in parts if part.expected_views), 2)
 
 
 def _camera_plan(
@@ -183,17 +199,10 @@ def _camera_plan(
     )
 
 
-def _families(
-    labels: Sequence[str], pairs: Sequence[Pair], views: NDArray[np.float64]
-) -> tuple[Family, ...]:
+def _families(parts: Sequence[Part], pairs: Sequence[Pair]) -> tuple[Family, ...]:
     """In the order of their hardest pairs."""
     import networkx
 
-    close = (pair for pair in pairs if pair.alike_share >= FAMILY_SHARE)
-    graph = networkx.Graph(pair.labels for pair in close)
-    numbers = {label: number for number, label in enumerate(labels)}
-    groups = (sorted(map(numbers.__getitem__, g)) for g in networkx.connected_components(graph))
-    return tuple(
-        Family(tuple(labels[n] for n in group), round(float(views[group].mean()), 2))
-        for group in groups
-    )
+    graph = networkx.Graph(pair.labels for pair in pairs if pair.alike_share >= FAMILY_SHARE)
+    groups = ([p for p in parts if p.label in g] for g in networkx.connected_components(graph))
+    return tuple(Family(tuple(p.label for p in group), _mean_views(group)) for group in groups)

@@ -113,7 +113,7 @@ class CameraPlan(Layout):
     unresolved: tuple[tuple[Side, Side], ...]
     """The pairs that these cameras leave in doubt at some pose."""
     second_looks: bool
-    """Whether the cameras stand close so that each can check a spot that its neighbor saw."""
+    """Whether the cameras stand close so that several see each small difference."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Row(NamedTuple):
     gaps: Sequence[Gap]
 
 
-def render(report: Report, survey: Survey, title: str) -> str:
+def render(report: Report, survey: Survey, faces: Sequence[Face], title: str) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("nextview.report"),
         autoescape=True,
@@ -46,7 +46,7 @@ def render(report: Report, survey: Survey, title: str) -> str:
         degrees=_degrees,
         by_elevation=_by_elevation,
     )
-    rows = _rows(report, survey.gallery.faces)
+    rows = _rows(report, faces)
     environment.globals.update(
         report=report,
         most=MOST,

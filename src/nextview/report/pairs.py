@@ -57,8 +57,10 @@ def _pair(
 
     kinds = [difference_of(survey, each) for each in confusions]
     alike = [float(np.mean(c.doubtful | (c.evidence < survey.needed))) for c in confusions]
+    hidden = {f for c, kind in zip(confusions, kinds, strict=True) if kind == "none" for f in c[:2]}
+    # Faces that show the difference come first: `hidden_share` tells of the others.
     trouble = [
-        (share * weights[[*each[:2]]].min(), -each.evidence.sum())
+        (hidden.isdisjoint(each[:2]), share * weights[[*each[:2]]].min(), -each.evidence.sum())
         for each, share in zip(confusions, alike, strict=True)
     ]
     shown = trouble.index(max(trouble))

@@ -90,6 +90,8 @@ def _height(view: View) -> float:
 
 
 def _nearest(face: Face, view: View) -> int:
+    if face.kind == "unordered":
+        return 0
     return marks.nearest_photos(face, view.azimuth, _height(view))[0]
 
 
