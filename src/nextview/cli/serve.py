@@ -8,6 +8,7 @@ import typer
 
 import nextview
 from nextview.cli import terminal
+from nextview.cli.edit import check_model_target
 from nextview.cli.options import ModelPath, RecognizerOptions, option
 from nextview.errors import OptionError
 
@@ -31,6 +32,9 @@ def serve(
         Path | None, option("The log of verdicts. Default: beside the model.", metavar="FILE")
     ] = None,
     no_log: Annotated[bool, option("Forget the verdicts on stopping.", "--no-log")] = False,
+    edit: Annotated[
+        bool, option("Let clients teach and remove parts. MODEL may be new.", "--edit")
+    ] = False,
 ) -> None:
     """Serve the operator's page, and the HTTP API that /openapi.json describes."""
     from nextview import web
@@ -38,9 +42,12 @@ def serve(
     options = tuning.keywords()
     if log and no_log:
         raise OptionError("--log and --no-log contradict each other. Give one of them.")
-    loaded = nextview.load(model)
+    if edit:
+        check_model_target(model)
+    loaded = None if edit and not model.expanduser().exists() else nextview.load(model)
     log = log or (None if no_log else _log_beside(model))
-    web.serve(loaded, host=host, port=port, token=token, log=log, **options)
+    options |= {"log": log, "edit": model if edit else None}
+    web.serve(loaded, host=host, port=port, token=token, **options)
 
 
 def _log_beside(model: Path) -> Path | None:

@@ -29,21 +29,24 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 
 def create_app(
-    model: Model,
+    model: Model | None,
     *,
     rig: MakeRig | None = None,
     token: str | None = None,
     limits: Limits | None = None,
     log: str | os.PathLike[str] | None = None,
+    edit: str | os.PathLike[str] | None = None,
     **recognizer_options: Any,
 ) -> FastAPI:
     """The ASGI app. Without a `token` it answers only requests from, and addressed to, loopback.
 
     `rig` makes a virtual turntable for each recognition, which the page shows in place of a camera.
     `log` is the file for the verdicts; without one they last until the server stops.
+    `edit` lets clients teach and remove objects, and is the file that the model is then saved to.
+    With it, `model` may be `None`.
     """
     check_token(token)
-    station = Station(model, recognizer_options, limits or Limits(), rig, log)
+    station = Station(model, recognizer_options, limits or Limits(), rig, log, edit)
     app = _bare_app(token, station.limits)
     for routes in (recognitions, parts, log_routes):
         routes.add_to(app, station)

@@ -109,7 +109,8 @@ class Guard:
         self, body: bytearray, scope: Scope, headers: Headers, receive: Receive
     ) -> None:
         limits = self._limits
-        most = limits.upload_bytes if scope["path"].endswith("/views") else _LARGEST_JSON
+        uploads = {"views": limits.upload_bytes, "parts": limits.lesson_bytes}
+        most = uploads.get(scope["path"].rpartition("/")[2], _LARGEST_JSON)
         declared = headers.get("content-length", "")
         expected, more = int(declared) if declared.isdecimal() else 0, True
         try:

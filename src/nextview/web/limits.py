@@ -16,6 +16,8 @@ class Limits:
     """Of all the requests in progress together."""
     recognitions: int = 128
     idle_seconds: float = 600.0
+    lesson_bytes: int = 128 * 2**20
+    """Of all the files that teach one object."""
     log_bytes: int = 256 * 2**20
 
 

@@ -24,6 +24,7 @@ from nextview.web.limits import Refusal
 from nextview.web.schemas import Comparison, Ring
 
 _RIVALS, _EVIDENCE_SIDE, _THUMBNAIL_SIDE, _LIKENESS_SIDE = 2, 288, 128, 384
+_GLANCE_SIDE, _MOST_TRIED = 48, 72
 _SLACK = 35.0
 """Degrees by which a few turns by hand may have missed."""
 
@@ -50,23 +51,42 @@ class Illustrator:
 
     def likeness(self, candidate: Candidate, shot: Shot) -> bytes:
         """The candidate from the side that is most like the shot."""
-        return self._photo(self._aspect(candidate, shot), _LIKENESS_SIDE)
+        face = self._face_of(candidate)
+        if candidate.azimuth is not None:
+            return self._photo(self._aspect(candidate, shot), _LIKENESS_SIDE)
+        seen = marked(shot.cutout.rgba, [], _GLANCE_SIDE).astype(int)
+        photos = range(0, len(face.views), 1 + len(face.views) // _MOST_TRIED)
+        best = min(photos, key=lambda p: np.abs(seen - thumbnail(face, p, _GLANCE_SIDE)).sum())
+        return _encoded(thumbnail(face, best, _LIKENESS_SIDE))
 
-    def thumbnail(self, label: str, face: str | None, azimuth: float) -> bytes:
+    def thumbnail(
+        self, label: str, face: str | None, azimuth: float, photo: int | None = None
+    ) -> bytes:
+        """The photo of this index, or else the one nearest to the azimuth."""
         if (label, face) not in self._index:
             names = [str(each) for each in self._faces]
             raise Refusal(404, f"No such object or face is enrolled. {choices(label, names)}")
-        return self._photo(Aspect(self._index[label, face], azimuth), _THUMBNAIL_SIDE)
+        index = self._index[label, face]
+        if photo is None:
+            return self._photo(Aspect(index, azimuth), _THUMBNAIL_SIDE)
+        if photo >= (count := len(self._faces[index].views)):
+            raise Refusal(404, f"{label} has {count} photos, counted from 0.")
+        return _encoded(thumbnail(self._faces[index], photo, _THUMBNAIL_SIDE))
 
     def evidence(self, result: Result, shots: Sequence[Shot]) -> list[Comparison]:
         """What speaks against the runners-up; for a stranger, against the best guess."""
-        if not shots:
-            return []
         best, *rivals = result.candidates[: 1 + _RIVALS]
+        # Pixels can be compared only with photos that were taken all around on a rig.
+        if not shots or self._face_of(best).kind != "photos":
+            return []
+        rivals = [rival for rival in rivals if self._face_of(rival).kind == "photos"]
         if result.status is Status.UNKNOWN:
             return [self._against(best, shots, [None] * len(shots))]
         own = [self._aspect(best, shot) for shot in shots]
         return [self._against(rival, shots, own) for rival in rivals]
+
+    def _face_of(self, candidate: Candidate) -> Face:
+        return self._faces[self._index[candidate.label, candidate.face]]
 
     def _against(
         self, rival: Candidate, shots: Sequence[Shot], own: Sequence[Aspect | None]

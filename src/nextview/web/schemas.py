@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import unicodedata
 from datetime import datetime
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from nextview.errors import OptionError
 from nextview.geometry.view import View
@@ -173,6 +174,25 @@ class Entry(Schema):
     taken_back: bool
 
 
+class Lesson(Schema):
+    """What is said of the files that teach an object."""
+
+    label: Annotated[
+        str,
+        StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
+        AfterValidator(lambda label: unicodedata.normalize("NFC", label)),
+    ]
+    replace: bool = False
+    units: Literal["mm", "cm", "m", "in", "ft"] | None = None
+    """Of a CAD file that states none."""
+
+
+class Taught(Schema):
+    label: str
+    photos: int
+    """How many were used; 0 for a CAD file."""
+
+
 class About(Schema):
     labels: list[str]
     max_views: int
@@ -180,6 +200,9 @@ class About(Schema):
     """Whether each recognition has a virtual turntable."""
     jobs: list[Job]
     """What the page offers."""
+    editable: bool
+    edition: int
+    """Rises with each edit."""
     started: str
     """Differs each time that the server is started."""
 
@@ -188,4 +211,4 @@ class Problem(Schema):
     error: str
     """The cause and the fix."""
     code: str | None = None
-    """A word to branch on, for some causes: a fault that was to be refused, or `unreadable`."""
+    """A word to branch on, for some causes, such as `unreadable` or a fault to be refused."""

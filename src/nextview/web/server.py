@@ -24,7 +24,7 @@ from nextview.web.recognitions import MakeRig
 
 
 def serve(
-    model: Model,
+    model: Model | None,
     *,
     rig: MakeRig | None = None,
     host: str = "127.0.0.1",
@@ -32,6 +32,7 @@ def serve(
     token: str | None = None,
     limits: Limits | None = None,
     log: str | os.PathLike[str] | None = None,
+    edit: str | os.PathLike[str] | None = None,
     **recognizer_options: Any,
 ) -> None:
     """Serve the page and the API until Ctrl+C. Port 0 picks a free one.
@@ -44,11 +45,14 @@ def serve(
             f"Other computers could reach {host!r}, so it needs a token. Set NEXTVIEW_TOKEN or "
             "--token (token=) to 16 or more random characters, or leave the host out."
         )
-    app = create_app(model, rig=rig, token=token, limits=limits, log=log, **recognizer_options)
+    app = create_app(
+        model, rig=rig, token=token, limits=limits, log=log, edit=edit, **recognizer_options
+    )
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", access_log=False))
     # Each worker thread has a recognition of its own, so more threads under it only collide.
     with _listen(host, port) as listener, threadpool_limits(1), suppress(KeyboardInterrupt):
-        _warm_up(model)
+        if model is not None:
+            _warm_up(model)
         name = f"[{host}]" if ":" in host else host
         address = f"http://{name}:{listener.getsockname()[1]}"
         print(f"Serving on {address} (Ctrl+C stops)", file=sys.stderr, flush=True)

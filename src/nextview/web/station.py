@@ -7,36 +7,37 @@ import os
 import secrets
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from inspect import signature
 from typing import Any, TypeVar
 
 from nextview import Model, Recognizer
 from nextview.imaging.read import read_background
+from nextview.web.catalog import Catalog
 from nextview.web.limits import Limits
 from nextview.web.log import Log
-from nextview.web.pictures import Illustrator
 from nextview.web.recognitions import MakeRig, Recognition, Recognitions
 from nextview.web.schemas import About, Job, Options
 
 T = TypeVar("T")
 
 _MOST_WORKERS = 8
+_USUAL_VIEWS = signature(Recognizer).parameters["max_views"].default
 
 
 class Station:
     def __init__(
         self,
-        model: Model,
+        model: Model | None,
         recognizer_options: Mapping[str, Any],
         limits: Limits,
         rig: MakeRig | None,
         log: str | os.PathLike[str] | None,
+        edit: str | os.PathLike[str] | None,
     ) -> None:
         self.defaults = {k: value for k, value in recognizer_options.items() if value is not None}
         if "background" in self.defaults:
             self.defaults["background"] = read_background(self.defaults["background"])
-        # Making a recognizer also finds a bad option now, and not at the first request.
-        self._max_views = Recognizer(model, **self.defaults).max_views
-        self.model, self.illustrator = model, Illustrator(model.faces)
+        self.catalog = Catalog(model, edit, self.defaults, limits)
         self.limits, self.rig = limits, rig
         self.recognitions, self.log = Recognitions(limits), Log(log, limits.log_bytes)
         self._workers = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS), "nextview")
@@ -47,17 +48,21 @@ class Station:
         return await asyncio.get_running_loop().run_in_executor(self._workers, function, *arguments)
 
     def recognition(self, options: Options) -> Recognition:
-        return Recognition(self.model, self.illustrator, self.log, self.defaults, options)
+        model, illustrator, _ = self.catalog.edition
+        return Recognition(model, illustrator, self.log, self.defaults, options)
 
     def about(self) -> About:
+        edition = self.catalog.latest
         offered: dict[Job, bool] = {
             "identify": not self.defaults.get("inspect"),
-            "inspect": not self.model.preset,
+            "inspect": not (edition and edition.model.preset),
         }
         return About(
-            labels=self.model.labels,
-            max_views=self._max_views,
+            labels=edition.model.labels if edition else [],
+            max_views=self.defaults.get("max_views", _USUAL_VIEWS),
             turntable=self.rig is not None,
-            jobs=[job for job, is_offered in offered.items() if is_offered],
+            jobs=[job for job, is_offered in offered.items() if edition and is_offered],
+            editable=self.catalog.file is not None,
+            edition=edition.number if edition else 0,
             started=self._started,
         )

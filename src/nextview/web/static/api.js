@@ -1,6 +1,7 @@
 // The HTTP API, as /openapi.json describes it. A `signal` abandons a request.
 
 const PATIENCE_MS = 120_000;
+const EDITING_MS = 1_800_000;
 
 export class ApiError extends Error {
   // The status is 0 if no answer came.
@@ -28,7 +29,7 @@ async function call(method, path, { query = {}, json, body, signal, patience = P
     const url = `api/${path}?${new URLSearchParams(given)}`;
     response = await fetch(url, { method, headers, body, signal: limit.signal });
     const isJson = response.headers.get("Content-Type") === "application/json";
-    content = await (isJson ? response.json() : response.blob());
+    content = await (isJson && response.status !== 204 ? response.json() : response.blob());
   } catch {
     throw new ApiError(0);
   } finally {
@@ -41,8 +42,16 @@ async function call(method, path, { query = {}, json, body, signal, patience = P
 
 export const about = () => call("GET", "model", { patience: 4000 });
 
-export const thumbnail = ({ label, face, azimuth }) =>
-  call("GET", "thumbnail", { query: { label, face, azimuth } });
+export const thumbnail = (query) => call("GET", "thumbnail", { query });
+
+export function teach(query, files, signal) {
+  const body = new FormData();
+  for (const file of files) body.append("file", file);
+  return call("POST", "parts", { query, body, signal, patience: EDITING_MS });
+}
+
+export const remove = (label, signal) =>
+  call("DELETE", "parts", { query: { label }, signal, patience: EDITING_MS });
 
 export const start = (options, signal) =>
   call("POST", "recognitions", {

@@ -4,10 +4,12 @@ import * as api from "./api.js";
 import { Bench, go, undo } from "./bench.js";
 import { $, element, fill, replace } from "./dom.js";
 import { Log } from "./log.js";
+import { Parts } from "./parts.js";
 import { Run } from "./run.js";
-import { redraw, remember, remembered, station } from "./state.js";
+import { askServer, redraw, remember, remembered, station } from "./state.js";
+import { Teach } from "./teach.js";
 import { TurntableRun } from "./turntable.js";
-import { NO_ANSWER, counted, explained } from "./words.js";
+import { counted } from "./words.js";
 
 const HEARTBEAT_MS = 2000;
 let screens = [];
@@ -15,7 +17,13 @@ let current = null;
 
 function makeScreens() {
   const Kind = station.about.turntable ? TurntableRun : Run;
-  screens = [new Kind("identify", "Identify"), new Kind("inspect", "Inspect"), new Log()];
+  screens = [
+    new Kind("identify", "Identify"),
+    new Kind("inspect", "Inspect"),
+    new Teach(),
+    new Parts(),
+    new Log(),
+  ];
   for (const screen of screens)
     screen.tab = element("a", { href: `#${screen.name}` }, screen.title);
   replace("nav", ...screens.map(({ tab }) => tab));
@@ -24,7 +32,9 @@ function makeScreens() {
 function draw() {
   const { about, offline, locked } = station;
   fill("#offline", offline);
+  const wasLocked = !$("#sign-in").hidden;
   $("#sign-in").hidden = !locked;
+  if (locked && !wasLocked) $("#token").focus();
   $("main").hidden = $("nav").hidden = locked || !about;
   fill(
     "#about",
@@ -32,9 +42,13 @@ function draw() {
   );
   if (locked || !about) return;
 
+  if (screens.length === 0) makeScreens();
   const offered = screens.filter((screen) => screen.offered);
   const wanted = offered.find(({ name }) => `#${name}` === location.hash) ?? offered[0];
-  if (wanted !== current) (current = wanted).enter();
+  if (wanted !== current) {
+    history.replaceState(null, "", `#${wanted.name}`);
+    (current = wanted).enter();
+  }
   for (const { tab, offered } of screens) {
     tab.hidden = !offered;
     tab.ariaCurrent = tab === current.tab ? "page" : null;
@@ -46,21 +60,9 @@ function draw() {
   current.draw();
 }
 
-async function askServer() {
-  const before = { ...station };
-  try {
-    Object.assign(station, { about: await api.about(), offline: null, locked: false });
-  } catch (error) {
-    station.locked = error.status === 401;
-    station.offline = station.locked ? null : error.status === 403 ? explained(error) : NO_ANSWER;
-  }
-  if (station.about && !before.about) makeScreens();
-  if (before.about && before.about.started !== station.about.started) {
-    if (before.about.turntable !== station.about.turntable) return location.reload();
-    for (const screen of screens) screen.serverRestarted();
-  }
-  if (JSON.stringify(before) !== JSON.stringify(station)) redraw();
-  if (station.locked && !before.locked) $("#token").focus();
+function serverRestarted({ detail: before }) {
+  if (before.turntable !== station.about.turntable) return location.reload();
+  for (const screen of screens) screen.serverRestarted();
 }
 
 async function watchServer() {
@@ -94,7 +96,9 @@ $("#any-side").onchange = ({ target }) => {
 // A click leaves the focus on its target, where Space would press that one again.
 addEventListener("click", ({ target, detail }) => {
   const pressed = detail > 0 && target.closest("#bench button, #turning-options");
-  if (pressed && onBench()) setTimeout(() => $("#go").focus({ preventScroll: true }));
+  const leave = () =>
+    document.activeElement.type !== "text" && $("#go").focus({ preventScroll: true });
+  if (pressed && onBench()) setTimeout(leave);
 });
 
 const KEYS = {
@@ -125,5 +129,6 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 }
 
 addEventListener("redraw", draw);
+addEventListener("restarted", serverRestarted);
 addEventListener("hashchange", draw);
 watchServer();

@@ -5,6 +5,7 @@ import { element } from "./dom.js";
 import { station } from "./state.js";
 
 const MOST_KEPT = 300;
+const SLANT = 40; // Degrees. Seen square on, most parts are hard to tell.
 const kept = new Map();
 
 // Fetches once for each `key`, which must change whenever the content would.
@@ -33,9 +34,9 @@ export function picture(source, alt = "") {
   return image;
 }
 
-export function thumbnail({ label, face = null, azimuth = 0 }) {
-  const which = { label, face, azimuth: Math.round(azimuth ?? 0) };
-  const key = JSON.stringify([station.about.started, which]);
+export function thumbnail({ label, face = null, azimuth = SLANT, photo = null }) {
+  const which = { label, face, azimuth: Math.round(azimuth ?? 0), photo };
+  const key = JSON.stringify([station.about.started, station.about.edition, which]);
   return picture(once(key, () => api.thumbnail(which)));
 }
 

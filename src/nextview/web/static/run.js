@@ -110,7 +110,8 @@ export class Run extends Bench {
   }
 
   async send(image, signal, refuse = Object.keys(REFUSED)) {
-    if (this.answer?.done) this.#forget();
+    // One without a picture has nothing to lose, and may have expired or predate an edit.
+    if (this.answer?.done || (this.frames.length === 0 && !station.about.turntable)) this.#forget();
     this.sending = picture(image, "The picture that is being looked at");
     redraw();
     try {
@@ -146,13 +147,6 @@ export class Run extends Bench {
   }
 
   async #upload(image, signal, refuse) {
-    // A part with no picture yet has nothing to lose, so one that has expired is no failure.
-    if (this.answer && this.frames.length === 0) {
-      await api.latest(this.answer.id, signal).catch((error) => {
-        if (error.status !== 404) throw error;
-        this.keep(null);
-      });
-    }
     if (!this.answer) await this.open(signal);
     const [{ id }, { place }] = [this.answer, this];
     try {

@@ -35,7 +35,7 @@ export class Screen {
     } catch (error) {
       if (work.signal.aborted) return;
       if (error.status === 401) station.locked = true;
-      this.failed(error);
+      else this.failed(error);
     }
     if (this.#work === work) this.#work = null;
     redraw();

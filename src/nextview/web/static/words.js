@@ -13,7 +13,11 @@ const BY_STATUS = {
   413: "That is too large to send. Use a smaller file.",
   503: "The server is busy. Try again in a moment.",
 };
-const UNREADABLE = "That file is not a picture, or it is damaged. Use a JPEG or PNG.";
+const BY_CODE = {
+  unreadable: "That file is not a picture, or it is damaged. Use a JPEG or PNG.",
+  unsaved:
+    "Nothing was changed: the model’s file cannot be written, or another program has edited it. Restart the server.",
+};
 const FAILED = "The server could not do that. If it happens again, tell whoever runs it.";
 
 // A failure whose message is already meant for the operator.
@@ -21,10 +25,9 @@ export class Trouble extends Error {}
 
 export function explained(error) {
   if (error instanceof Trouble) return error.message;
-  if (error.code === "unreadable") return UNREADABLE;
   if (!(error instanceof ApiError)) reportError(error);
   else console.warn(error.message);
-  return BY_STATUS[error.status] ?? FAILED;
+  return BY_CODE[error.code] ?? BY_STATUS[error.status] ?? FAILED;
 }
 
 // Rounded down, so that it never claims more than was found.
