@@ -231,6 +231,7 @@ def test_open_recognitions_are_bounded_and_finished_ones_give_way():
 def test_idle_recognitions_expire(monkeypatch):
     client, clock = client_of(), type("Clock", (), {"monotonic": lambda: now})
     monkeypatch.setattr("nextview.web.recognitions.time", clock)
+    monkeypatch.setattr("nextview.web.roster.time", clock)
     now = 0
     used, idle = start(client), start(client)
     now = 500

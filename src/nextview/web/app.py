@@ -16,7 +16,7 @@ from nextview.web.guard import Guard, check_token, error_response
 from nextview.web.limits import Limits, Refusal
 from nextview.web.recognitions import MakeRig
 from nextview.web.routes import log as log_routes
-from nextview.web.routes import parts, recognitions
+from nextview.web.routes import parts, recognitions, scenes
 from nextview.web.schemas import Problem
 from nextview.web.station import Station
 
@@ -48,7 +48,7 @@ def create_app(
     check_token(token)
     station = Station(model, recognizer_options, limits or Limits(), rig, log, edit)
     app = _bare_app(token, station.limits)
-    for routes in (recognitions, parts, log_routes):
+    for routes in (recognitions, scenes, parts, log_routes):
         routes.add_to(app, station)
     return app
 

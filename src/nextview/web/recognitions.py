@@ -1,4 +1,4 @@
-"""The recognitions that clients have open. Nothing here knows of HTTP but its status codes."""
+"""One object, for one client. Nothing here knows of HTTP but its status codes."""
 
 from __future__ import annotations
 
@@ -8,13 +8,16 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from nextview import FrameQuality, Model, Recognizer, Result, Rig, View
 from nextview.geometry.angles import turn
 from nextview.web.frames import Kept, Sent, kept
-from nextview.web.limits import Limits, Refusal
+from nextview.web.limits import Refusal
 from nextview.web.log import Log
 from nextview.web.pictures import Illustrator, Shot, png
 from nextview.web.schemas import Answer, Comparison, Fault, Job, Options, Position, Turn, Upload
+from nextview.web.schemas import Result as JsonResult
 
 MakeRig: TypeAlias = Callable[[], Rig | tuple[Rig, str]]
 """Gives a virtual turntable, and perhaps the label of what is on it."""
@@ -62,10 +65,7 @@ class Recognition:
         defaults: Mapping[str, Any],
         options: Options,
     ) -> None:
-        asked = options.model_dump(exclude={"by_hand", "explain", "log"}, exclude_none=True)
-        if options.reachable:
-            asked["reachable"] = [position.view() for position in options.reachable]
-        settings = (_BY_HAND if options.by_hand else {}) | {**defaults, **asked}
+        settings = (_BY_HAND if options.by_hand else {}) | {**defaults, **options.keywords()}
         self._recognizer: Recognizer | None = Recognizer(model, **settings)
         self._illustrator, self._log, self._options = illustrator, log, options
         self._job: Job = "inspect" if settings.get("inspect") else "identify"
@@ -74,17 +74,20 @@ class Recognition:
         self._rig: Rig | None = None
         self._on_table: str | None = None
         self.id, self.used, self.abandoned = secrets.token_urlsafe(16), time.monotonic(), False
-        first = Position.of(settings.get("reachable", [View(0)])[0])
-        self._opening = Answer(id=self.id, done=False, result=None, next_view=first, turn=None)
+        self._opening = Answer(id=self.id, done=False, result=None, next_view=None, turn=None)
+        if isinstance(first := settings.get("reachable", [View(0)])[0], View):
+            self._opening.next_view = Position.of(first)
+        else:
+            self._opening.next_pose = np.array(first).tolist()
         self.answer = self._opening
 
     def observe(self, sent: Sent, upload: Upload) -> Answer:
         """Count a frame once: the same bytes from the same view get the answer they got before."""
-        at = upload.view()
+        at = upload.view() or upload.pose()
         with self._lock:
             copies = [step for step in self._steps if step.digest == sent.digest]
             for step in copies:
-                if (step.upload.view(), step.upload.number) == (at, upload.number):
+                if upload.repeats(step.upload):
                     return step.answer
             if (recognizer := self._recognizer) is None or self.answer.done:
                 raise Refusal(409, "This recognition has its verdict. Start a new one.")
@@ -158,7 +161,8 @@ class Recognition:
             return self.answer.result, list(self._steps)
 
     def _step(self, recognizer: Recognizer, result: Result, sent: Sent, upload: Upload) -> _Step:
-        options, at = self._options, upload.view() or (View(0) if result.views == 1 else None)
+        options, is_metric = self._options, upload.world_from_camera is not None
+        at = upload.view() or (View(0) if result.views == 1 and not is_metric else None)
         answer = self._answer(recognizer, result, at)
         if not (options.explain or options.log):
             return _Step(sent.digest, upload, answer, None, None)
@@ -171,13 +175,17 @@ class Recognition:
         return _Step(sent.digest, upload, answer, latest, shot)
 
     def _answer(self, recognizer: Recognizer, result: Result, at: View | None) -> Answer:
-        answer = Answer(id=self.id, done=result.done, result=result, next_view=None, turn=None)
+        answer = Answer(
+            id=self.id, done=result.done, result=JsonResult.of(result), next_view=None, turn=None
+        )
         if result.done:
             answer.on_table = self._on_table
+        elif isinstance(plan := recognizer.next_view(), np.ndarray):
+            answer.next_pose = plan.tolist()
         elif at is not None:
             # A person who forgot the part, or covered the lens, just takes the picture again.
             again = self._options.by_hand and result.frame is FrameQuality.EMPTY
-            view = at if again else recognizer.next_view() or at
+            view = at if again else plan or at
             degrees = float(turn(at.azimuth, view.azimuth))
             answer.next_view = Position.of(view)
             answer.turn = Turn(
@@ -185,46 +193,3 @@ class Recognition:
                 direction="counter-clockwise" if -180 < degrees < 0 else "clockwise",
             )
         return answer
-
-
-class Recognitions:
-    """Bounded in number. For the event loop's thread alone."""
-
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._open: dict[str, Recognition] = {}
-        """The longest idle comes first."""
-
-    def add(self, recognition: Recognition) -> None:
-        self._expire()
-        if len(self._open) >= self._limits.recognitions:
-            finished = next((each for each in self._open.values() if each.answer.done), None)
-            if finished is None:
-                raise Refusal(
-                    503,
-                    f"{len(self._open)} recognitions are unfinished, which is the limit. "
-                    "Delete those that you gave up on, or try again later.",
-                )
-            self.discard(finished.id)
-        self._open[recognition.id] = recognition
-
-    def get(self, id: str) -> Recognition:
-        self._expire()
-        if id not in self._open:
-            raise Refusal(
-                404,
-                "There is no such recognition. It was finished and cleared away, or idle for "
-                f"{self._limits.idle_seconds:g} s. Start a new one.",
-            )
-        recognition = self._open[id] = self._open.pop(id)
-        recognition.used = time.monotonic()
-        return recognition
-
-    def discard(self, id: str) -> None:
-        if recognition := self._open.pop(id, None):
-            recognition.abandoned = True
-
-    def _expire(self) -> None:
-        oldest = time.monotonic() - self._limits.idle_seconds
-        while (first := next(iter(self._open.values()), None)) and first.used < oldest:
-            self.discard(first.id)

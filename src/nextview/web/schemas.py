@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import unicodedata
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
+import nextview
 from nextview.errors import OptionError
 from nextview.geometry.view import View
-from nextview.recognition.result import Difference, FrameQuality, Result, Status
+from nextview.recognition.result import Difference, FrameQuality, Status
 
 Box: TypeAlias = tuple[float, float, float, float]
 Fault: TypeAlias = Literal["empty", "blurred", "repeated"]
-Job: TypeAlias = Literal["identify", "inspect"]
+Job: TypeAlias = Literal["identify", "inspect", "tray"]
+Row: TypeAlias = Annotated[list[float], Field(min_length=4, max_length=4)]
+Pose: TypeAlias = Annotated[list[Row], Field(min_length=4, max_length=4)]
+"""4×4, in meters."""
+
+_SOME = Field(min_length=1, max_length=2000)
 
 
 class Schema(BaseModel):
@@ -39,53 +47,116 @@ class Position(Schema):
         return View(self.azimuth, self.elevation, self.roll)
 
 
-class Whence(Schema):
-    """Where a frame was taken, as in `Position`."""
+class CameraPose(Schema):
+    world_from_camera: str | None = None
+    """The 16 numbers of a 4×4 pose, row by row and with commas. It needs `intrinsics`."""
+
+    def pose(self) -> np.ndarray | None:
+        if self.world_from_camera is None:
+            return None
+        try:
+            return np.array(self.world_from_camera.split(","), float).reshape(4, 4)
+        except ValueError:
+            raise OptionError(
+                "world_from_camera is no 4×4 matrix. Give 16 numbers with commas, row by row."
+            ) from None
+
+
+class Upload(CameraPose):
+    """What is said of a frame. The angles are those of `Position`."""
 
     azimuth: float | None = None
     """Leave it out if it is not known. The first frame is then at 0."""
     elevation: Annotated[float, Field(ge=-90, le=90)] | None = None
     roll: float = 0.0
+    number: Annotated[int, Field(ge=1)] | None = None
+    """The view that this is meant to be, from 1. It is refused if another is due."""
+    refuse: list[Fault] = []
+    """A frame with one of these faults is refused, and uses up no view."""
 
     def view(self) -> View | None:
+        if self.azimuth is not None and self.world_from_camera is not None:
+            raise OptionError("azimuth and world_from_camera are both given. Give one of them.")
         if self.azimuth is not None:
             return View(self.azimuth, self.elevation, self.roll)
         if self.elevation is not None or self.roll:
             raise OptionError("elevation and roll need an azimuth. Give it, or leave them out.")
         return None
 
-
-class Upload(Whence):
-    """What is said of a frame."""
-
-    number: Annotated[int, Field(ge=1)] | None = None
-    """The view that this is meant to be, from 1. It is refused if another is due."""
-    refuse: list[Fault] = []
-    """A frame with one of these faults is refused, and uses up no view."""
+    def repeats(self, other: Upload) -> bool:
+        said = [(each.view(), each.world_from_camera, each.number) for each in (self, other)]
+        return said[0] == said[1]
 
 
-class Options(Schema):
-    """For one recognition. What is left out is as the server was started."""
+class Intrinsics(Schema):
+    """The camera, in pixels and as OpenCV defines it."""
 
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: list[float] = []
+    size: tuple[int, int] | None = None
+    """The width and height of the frames that it was calibrated on."""
+
+
+class _Options(Schema):
     risk: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The accepted chance of a wrong label."""
     max_views: Annotated[int, Field(ge=1, le=64)] | None = None
     inspect: bool | None = None
     """Check every side; any difference blocks the name."""
-    pose_tolerance: Annotated[float, Field(gt=0)] | None = None
-    """Go on until the azimuth is known to this many degrees."""
-    motion_noise: Annotated[float, Field(ge=0, lt=180)] | None = None
-    """The standard deviation of one move, in degrees."""
-    reachable: Annotated[list[Position], Field(min_length=1, max_length=2000)] | None = None
-    """The only views that may be asked for."""
     prior: dict[str, float] | None = None
     """Weights by label. Labels left out share 5%."""
-    by_hand: bool = False
-    """A person turns the part: moves are round numbers, and trusted to about 10°."""
+    intrinsics: Intrinsics | None = None
+    """With it, meshes get a metric pose, and their size is checked."""
     explain: bool = False
     """Keep the frames, so that they and the evidence can be shown, and a verdict taken back."""
     log: bool = False
     """Put the verdict and its frames in the log."""
+
+    def keywords(self) -> dict[str, Any]:
+        """For the library."""
+        given = self.model_dump(exclude={"by_hand", "explain", "log"}, exclude_none=True)
+        if self.intrinsics:
+            given["intrinsics"] = nextview.Intrinsics(**given["intrinsics"])
+        if places := given.get("reachable"):
+            given["reachable"] = [View(**p) if isinstance(p, dict) else np.array(p) for p in places]
+        return given
+
+
+class Options(_Options):
+    """For one recognition. What is left out is as the server was started."""
+
+    pose_tolerance: Annotated[float, Field(gt=0)] | None = None
+    """Go on until the azimuth is known to this many degrees."""
+    motion_noise: Annotated[float, Field(ge=0, lt=180)] | None = None
+    """The standard deviation of one move, in degrees."""
+    reachable: Annotated[list[Position], _SOME] | Annotated[list[Pose], _SOME] | None = None
+    """The only views, or poses of the camera, that may be asked for."""
+    by_hand: bool = False
+    """A person turns the part: moves are round numbers, and trusted to about 10°."""
+
+
+class SceneOptions(_Options):
+    """For one scene. What is left out is as the server was started."""
+
+    reachable: Annotated[list[Pose], _SOME] | None = None
+    """The poses of the camera that `next_pose` is chosen from."""
+
+
+@dataclass(frozen=True)
+class Result(nextview.Result):
+    """The library's `Result`, with its matrices as lists of rows."""
+
+    world_from_object: Pose | None = None  # type: ignore[assignment]
+    pose_covariance: list[list[float]] | None = None  # type: ignore[assignment]
+    equivalent_poses: list[Pose] | None = None  # type: ignore[assignment]
+
+    @classmethod
+    def of(cls, result: nextview.Result) -> Result:
+        matrices = {name: np.array(getattr(result, name)).tolist() for name in cls.__annotations__}
+        return cls(**vars(result) | matrices)
 
 
 class Turn(Schema):
@@ -120,12 +191,30 @@ class Answer(Schema):
     """Where to look next. Null once done, and after a later frame without `azimuth`."""
     turn: Turn | None
     """The same move, from the last view. Null before the first view, and with `next_view`."""
+    next_pose: Pose | None = None
+    """The next `world_from_camera`, in place of `next_view` where poses are given."""
     frames: list[Frame] = []
     """Empty without `explain` or `log`."""
     log_entry: int | None = None
     """The verdict's number in the log, if it is there."""
     on_table: str | None = None
     """What a virtual turntable really holds. Null until the verdict."""
+
+
+class SceneAnswer(Schema):
+    """What has been found in a scene."""
+
+    id: str
+    done: bool
+    """No more frames will add to it. A frame without a pose is done at once."""
+    results: list[Result]
+    """One for each object so far, undecided ones included, in a stable order."""
+    counts: dict[str, int]
+    """Of those identified, by label."""
+    next_pose: Pose | None
+    """The best of `reachable`."""
+    frames: list[Frame] = []
+    log_entry: int | None = None
 
 
 class Ring(Schema):

@@ -15,8 +15,10 @@ from nextview.imaging.read import read_background
 from nextview.web.catalog import Catalog
 from nextview.web.limits import Limits
 from nextview.web.log import Log
-from nextview.web.recognitions import MakeRig, Recognition, Recognitions
-from nextview.web.schemas import About, Job, Options
+from nextview.web.recognitions import MakeRig, Recognition
+from nextview.web.roster import Roster
+from nextview.web.scenes import OpenScene
+from nextview.web.schemas import About, Job, Options, SceneOptions
 
 T = TypeVar("T")
 
@@ -39,7 +41,8 @@ class Station:
             self.defaults["background"] = read_background(self.defaults["background"])
         self.catalog = Catalog(model, edit, self.defaults, limits)
         self.limits, self.rig = limits, rig
-        self.recognitions, self.log = Recognitions(limits), Log(log, limits.log_bytes)
+        self.recognitions = Roster[Recognition]("recognition", limits)
+        self.scenes, self.log = Roster[OpenScene]("scene", limits), Log(log, limits.log_bytes)
         self._workers = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS), "nextview")
         self._started = secrets.token_hex(8)
 
@@ -51,11 +54,15 @@ class Station:
         model, illustrator, _ = self.catalog.edition
         return Recognition(model, illustrator, self.log, self.defaults, options)
 
+    def scene(self, options: SceneOptions) -> OpenScene:
+        return OpenScene(self.catalog.edition.model, self.log, self.defaults, options)
+
     def about(self) -> About:
         edition = self.catalog.latest
         offered: dict[Job, bool] = {
             "identify": not self.defaults.get("inspect"),
             "inspect": not (edition and edition.model.preset),
+            "tray": not (self.rig or (edition and edition.model.preset)),
         }
         return About(
             labels=edition.model.labels if edition else [],

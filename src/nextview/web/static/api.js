@@ -53,24 +53,22 @@ export function teach(query, files, signal) {
 export const remove = (label, signal) =>
   call("DELETE", "parts", { query: { label }, signal, patience: EDITING_MS });
 
-export const start = (options, signal) =>
-  call("POST", "recognitions", {
-    json: { by_hand: true, explain: true, log: true, ...options },
-    signal,
-  });
+// Recognitions and scenes are opened, fed and ended alike.
+const collection = (path, always) => ({
+  start: (options, signal) =>
+    call("POST", path, { json: { explain: true, log: true, ...always, ...options }, signal }),
+  latest: (id, signal) => call("GET", `${path}/${id}`, { signal }),
+  upload: (id, query, body, signal) => call("POST", `${path}/${id}/views`, { query, body, signal }),
+  view: (id, number) => call("GET", `${path}/${id}/views/${number}`),
+  // If this fails, it expires by itself.
+  end: (id) => call("DELETE", `${path}/${id}`).catch(() => {}),
+});
 
-export const latest = (id, signal) => call("GET", `recognitions/${id}`, { signal });
-
-// If this fails, the recognition expires by itself.
-export const end = (id) => call("DELETE", `recognitions/${id}`).catch(() => {});
-
-export const upload = (id, query, body, signal) =>
-  call("POST", `recognitions/${id}/views`, { query, body, signal });
+export const recognitions = collection("recognitions", { by_hand: true });
+export const scenes = collection("scenes");
 
 export const takeBack = (id, number, signal) =>
   call("DELETE", `recognitions/${id}/views/${number}`, { signal });
-
-export const view = (id, number) => call("GET", `recognitions/${id}/views/${number}`);
 
 export const likeness = (id, number, label) =>
   call("GET", `recognitions/${id}/views/${number}/likeness`, { query: { label } });

@@ -2,9 +2,10 @@
 
 import * as api from "./api.js";
 import { $, element, fill, replace } from "./dom.js";
+import { kindsOf, namedBoxes } from "./kinds.js";
 import { differencesIn, framed, once } from "./pictures.js";
 import { Screen } from "./screen.js";
-import { counted, percent, verdictName } from "./words.js";
+import { percent, verdictName } from "./words.js";
 
 const PAGE = 20;
 
@@ -44,26 +45,31 @@ async function download(signal) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function row({ number, time, job, results: [result], frames, taken_back: takenBack }) {
+function row({ number, time, job, results, frames, taken_back: takenBack }) {
+  const [isTray, [result]] = [job === "tray", results];
   const pictures = frames.map((frame, index) => {
     const source = once(frame.digest, () => api.loggedView(number, index + 1));
-    return framed(source, frame, { marks: differencesIn(result, index), around: frame.box });
+    const marks = isTray ? namedBoxes(results) : differencesIn(result, index);
+    return framed(source, frame, { marks, around: frame.box });
   });
   const facts = [
     `No. ${number}`,
     new Date(time).toLocaleString(),
-    job === "inspect" && "inspection",
-    counted(frames.length, "view"),
-    result.label !== null && `${percent(result.probability)} sure`,
+    { inspect: "inspection", tray: `tray of ${results.length}` }[job],
+    !isTray && result.label !== null && `${percent(result.probability)} sure`,
   ];
-  const name = element(takenBack ? "s" : "bdi", verdictName(result, job));
+  const names = isTray
+    ? kindsOf(results).map(({ status, name, parts }) =>
+        element(`h3.${status}`, `${parts.length} × `, element("bdi", name)),
+      )
+    : [
+        takenBack
+          ? element("h3", element("s", verdictName(result, job)), " Taken back")
+          : element(`h3.${result.status}`, element("bdi", verdictName(result, job))),
+      ];
   return element(
-    `li.card.${takenBack ? "taken-back" : result.status}`,
-    element(
-      "div",
-      element("h3", name, takenBack && " Taken back"),
-      element("p.quiet", facts.filter(Boolean).join(" · ")),
-    ),
-    element("div.strip", ...pictures),
+    "li.card",
+    element("div", ...names, element("p.quiet", facts.filter(Boolean).join(" · "))),
+    element(isTray ? "div.strip.wide" : "div.strip", ...pictures),
   );
 }

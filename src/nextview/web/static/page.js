@@ -8,6 +8,7 @@ import { Parts } from "./parts.js";
 import { Run } from "./run.js";
 import { askServer, redraw, remember, remembered, station } from "./state.js";
 import { Teach } from "./teach.js";
+import { Tray } from "./tray.js";
 import { TurntableRun } from "./turntable.js";
 import { counted } from "./words.js";
 
@@ -20,6 +21,7 @@ function makeScreens() {
   screens = [
     new Kind("identify", "Identify"),
     new Kind("inspect", "Inspect"),
+    new Tray("tray", "Tray"),
     new Teach(),
     new Parts(),
     new Log(),

@@ -40,7 +40,7 @@ export function thumbnail({ label, face = null, azimuth = SLANT, photo = null })
   return picture(once(key, () => api.thumbnail(which)));
 }
 
-// A frame with boxes on it. `marks` are {box, kind, name}, and `around` is a box to zoom in on.
+// A frame with boxes on it. `marks` are {box, kind, name, ink}, and `around` is a box to zoom in on.
 export function framed(source, frame, { marks = [], around = null, alt = "" } = {}) {
   const whole = [0, 0, frame.width, frame.height];
   const shown = around ? withMargin([around, ...marks.map(({ box }) => box)], whole) : whole;
@@ -50,9 +50,14 @@ export function framed(source, frame, { marks = [], around = null, alt = "" } = 
     target.style.inset = `${(box[1] - top) * y}% ${(right - box[2]) * x}% ${(bottom - box[3]) * y}% ${(box[0] - left) * x}%`;
     return target;
   };
-  const boxes = marks.map(({ box, kind, name }) =>
-    placed(element(`div.mark.${kind}`, name && element("bdi", name)), box),
-  );
+  const boxes = marks.map(({ box, kind, name, ink }) => {
+    const mark = placed(element(`div.mark.${kind}`, name && element("bdi", name)), box);
+    if (ink) mark.style.setProperty("--ink", ink);
+    // So that its name stays in the picture.
+    mark.classList.toggle("high", box[1] < 0.06 * frame.height);
+    mark.classList.toggle("right", box[0] > 0.8 * frame.width);
+    return mark;
+  });
   const cut = element("div.cut", placed(element("div", picture(source, alt)), whole), ...boxes);
   cut.style.setProperty("--aspect", (right - left) / (bottom - top));
   return element("div.framed", cut);

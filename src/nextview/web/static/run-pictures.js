@@ -9,30 +9,29 @@ import { percent } from "./words.js";
 const MOST_CANDIDATES = 5;
 const LIKELY = 0.01;
 
-export const viewOf = ({ id, frames }, index) =>
-  once(frames[index].digest, () => api.view(id, index + 1));
-
 const stateOf = ({ id, frames }) => [id, ...frames.map(({ digest }) => digest)].join();
 
-export function stageOf({ answer, frames, sending }) {
+export function stageOf(run) {
+  const { answer, frames, sending } = run;
   const hint = "Drop a photo of the part here, or use the camera.";
   if (sending) return { figures: [figure(sending)] };
   if (frames.length === 0) return { hint };
-  if (answer.done) return { figures: sideBySide(answer), fixed: true };
+  if (answer.done) return { figures: sideBySide(run), fixed: true };
   const last = frames.length - 1;
   return {
-    figures: [figure(framed(viewOf(answer, last), frames[last]))],
+    figures: [figure(framed(run.view(last), frames[last]))],
     badge: `View ${last + 1}`,
   };
 }
 
 // The frame that shows most, beside what the verdict names.
-function sideBySide(answer) {
+function sideBySide(run) {
+  const { answer } = run;
   const { id, frames, result } = answer;
   const index = result.differences[0]?.view ?? frames.length - 1;
   const frame = frames[index];
   const marks = differencesIn(result, index);
-  const seen = framed(viewOf(answer, index), frame, { marks, around: frame.box, alt: "The part" });
+  const seen = framed(run.view(index), frame, { marks, around: frame.box, alt: "The part" });
   const doubted = result.candidates.filter((each, rank) => rank === 0 || each.probability > LIKELY);
   const named = doubted.slice(0, result.status === "ambiguous" ? 2 : 1).map(({ label }) => {
     const likeness = once(`${stateOf(answer)} ${label}`, () => api.likeness(id, index + 1, label));
@@ -50,27 +49,28 @@ function sideBySide(answer) {
   return [figure(seen, `This part, view ${index + 1}`), ...named];
 }
 
-export function cardsOf(answer) {
+export function cardsOf(run) {
+  const { answer } = run;
   if (!answer?.result) return [];
   const isKnown = answer.result.status !== "unknown";
   return [
     card(
       "views",
       "Views",
-      answer.frames.map((_, index) => view(answer, index)),
+      answer.frames.map((_, index) => view(run, index)),
     ),
     answer.done && isKnown && evidence(answer),
     isKnown && card("candidates", "Leading candidates", candidates(answer)),
   ];
 }
 
-function view(answer, index) {
-  const frame = answer.frames[index];
-  const marks = differencesIn(answer.result, index);
+function view(run, index) {
+  const frame = run.frames[index];
+  const marks = differencesIn(run.answer.result, index);
   const notes = { ok: frame.place && `${Math.round(frame.place.azimuth)}°`, poor: "poor fit" };
   const note = frame.quality in notes ? notes[frame.quality] : frame.quality;
   const caption = [index + 1, note].filter(Boolean).join(" · ");
-  const shown = framed(viewOf(answer, index), frame, { marks, around: frame.box });
+  const shown = framed(run.view(index), frame, { marks, around: frame.box });
   return element(frame.quality === "ok" ? "li" : "li.flagged", shown, caption);
 }
 

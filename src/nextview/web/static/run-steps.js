@@ -1,7 +1,7 @@
 // What the operator is told at each step of a run.
 
 import { station } from "./state.js";
-import { counted, percent, turnBetween, turned, verdictName } from "./words.js";
+import { NOT_LOGGED, counted, percent, turnBetween, turned, verdictName } from "./words.js";
 
 const FLAGS = {
   empty: "No part was found in the last picture.",
@@ -13,12 +13,7 @@ const SLIP = /Before view \d+, the part seems [^.]+\./g;
 export function stepOf(run) {
   const { answer, frames } = run;
   const kicker = `View ${frames.length + 1}`;
-  if (run.sending) return { kicker, headline: "Looking…" };
-  if (run.retry) {
-    return { kicker: "No answer", headline: "Try again", detail: "Leave the part as it is." };
-  }
-  if (frames.length === 0)
-    return run.busy && !answer ? { headline: "One moment…" } : beginning(run);
+  if (frames.length === 0) return beginning(run);
   if (answer.done) return verdict(run);
   const flag = [FLAGS[answer.result.frame], ...slips(answer.result)].join(" ").trim();
   return { kicker: `${kicker}${checkedSoFar(run)}`, flag, ...instruction(run) };
@@ -91,7 +86,7 @@ function verdict({ name, answer, frames }) {
   const flags = [
     status !== "unknown" && result.frame === "blurred" && FLAGS.blurred,
     ...(status === "unknown" ? [] : slips(result)),
-    answer.log_entry === null && "This verdict could not be logged.",
+    answer.log_entry === null && NOT_LOGGED,
   ];
   const really = truth && `${truth === result.label ? "Right: on" : "On"} the table was ${truth}.`;
   return {

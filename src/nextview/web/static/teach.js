@@ -8,15 +8,13 @@ import { looksLikeAny } from "./glance.js";
 import { picture, thumbnail } from "./pictures.js";
 import { Guarded } from "./presses.js";
 import { askServer, redraw, station } from "./state.js";
-import { Trouble, counted } from "./words.js";
+import { Trouble, cause, counted } from "./words.js";
 
 const CAD = [".stl", ".obj", ".ply", ".glb", ".3mf", ".step", ".stp"];
 const ENOUGH = 12;
 const SAME = "That is the same picture as before, so it was left out.";
 const isCad = ({ name }) => CAD.some((suffix) => name.toLowerCase().endsWith(suffix));
 
-// The server's first sentence names the file and the cause. Its second speaks to programmers.
-const cause = ({ message }) => message.split(/(?<=\.) (?=[A-Z])/)[0];
 const FAILURES = {
   empty: () => "No part was found in these pictures. Take them on a plain backdrop.",
   unreadable: (error) => `${cause(error)} Leave it out.`,
@@ -118,7 +116,6 @@ export class Teach extends Bench {
 
   failed(error) {
     if (error.code in FAILURES) this.notice = { text: FAILURES[error.code](error) };
-    else if (error.status === 422) this.notice = { text: cause(error) };
     else super.failed(error);
   }
 

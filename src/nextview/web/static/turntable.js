@@ -11,7 +11,7 @@ export class TurntableRun extends Run {
   #seen = null;
 
   get capture() {
-    if (!this.answer) return { label: "Next part", direct: () => this.startOver() };
+    if (!this.answer) return this.next;
     const look = async (signal) => this.send(await this.#turn(signal), signal, []);
     return { label: this.answer.turn?.degrees ? "Turn and look" : "Look", action: look };
   }

@@ -3,6 +3,7 @@
 import { ApiError } from "./api.js";
 
 export const NO_ANSWER = "The server does not answer. Check that it is running.";
+export const NOT_LOGGED = "This verdict could not be logged.";
 const BY_STATUS = {
   0: NO_ANSWER,
   401: "This server needs its token.",
@@ -23,11 +24,14 @@ const FAILED = "The server could not do that. If it happens again, tell whoever 
 // A failure whose message is already meant for the operator.
 export class Trouble extends Error {}
 
+// The server's first sentence names the file and the cause. Its second speaks to programmers.
+export const cause = ({ message }) => message.split(/(?<=\.) (?=[A-Z])/)[0];
+
 export function explained(error) {
   if (error instanceof Trouble) return error.message;
   if (!(error instanceof ApiError)) reportError(error);
-  else console.warn(error.message);
-  return BY_CODE[error.code] ?? BY_STATUS[error.status] ?? FAILED;
+  const otherwise = error.status === 422 ? `${FAILED} It says: ${cause(error)}` : FAILED;
+  return BY_CODE[error.code] ?? BY_STATUS[error.status] ?? otherwise;
 }
 
 // Rounded down, so that it never claims more than was found.
