@@ -180,12 +180,13 @@ def test_a_reload_resumes_and_a_restart_is_told(browser):
 
 
 def test_start_over_works_while_the_server_is_paused(browser):
-    with opened(browser, max_views=2) as page:
+    with opened(browser, (740, 340), max_views=2) as page:
         drop(page, png(frame("marked", 3)))
         held = []
         page.route("**/api/**", lambda route: held.append(route))
         drop(page, png(frame("marked", 183)), wait=False)
         says(page, headline="Looking", offline="does not answer")
+        expect(page.locator("#restart")).to_be_in_viewport(ratio=1)
         page.keyboard.press("n")
         says(page, headline="Show the part")
         assert any("/views?" in route.request.url for route in held)

@@ -35,7 +35,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """The whole job on built-in look-alike parts. Needs no files, camera or network."""
-    from nextview.demo import enroll_parts, portraits, put_down, recognize, surprises
+    from nextview.demo import enroll_parts, portraits, put_down, recognize
     from nextview.geometry.view import View
     from nextview.render.parts import demo_parts
 
@@ -54,11 +54,9 @@ def demo(
     if target is None:
         from nextview import Rig, web
 
-        tables = {label: surprises({label: mesh}) for label, mesh in parts.items()}
-
         def any_part() -> tuple[Rig, str]:
-            label = random.choice(list(tables))
-            return tables[label](), label
+            label = random.choice(list(parts))
+            return put_down(parts[label], random.uniform(0, 360)), label
 
         web.serve(model, rig=any_part, port=port)
         return

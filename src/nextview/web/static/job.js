@@ -55,13 +55,11 @@ export class Job extends Bench {
     super.enter();
     const saved = !this.#resumed && remembered(this.name);
     this.#resumed = true;
+    if (!this.busy && !this.answer?.done) this.#sayResumed();
     if (!saved) return this.begin();
     const resume = async (signal) => {
       this.keep(await this.api.latest(saved.id, signal), saved.standing);
-      if (this.frames.length > 0) {
-        const check = this.answer.done ? "" : ` If the ${this.noun} was changed since, start over.`;
-        this.notice = { text: `Resumed where you left off.${check}` };
-      }
+      this.#sayResumed();
       await this.prepare(signal);
     };
     this.act((signal) => this.insist("Resume", signal, resume));
@@ -130,6 +128,12 @@ export class Job extends Bench {
     const stands = `The server no longer has this ${this.noun}, so its verdict stands.`;
     if (!this.answer?.done) this.keep(null);
     this.notice = { text: this.answer ? stands : this.#lost };
+  }
+
+  #sayResumed() {
+    if (this.frames.length === 0) return;
+    const check = this.answer.done ? "" : ` If the ${this.noun} was changed since, start over.`;
+    this.notice = { text: `Resumed where you left off.${check}` };
   }
 
   #forget() {

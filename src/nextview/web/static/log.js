@@ -25,6 +25,10 @@ export class Log extends Screen {
     this.act((signal) => this.#load([], signal));
   }
 
+  serverRestarted() {
+    if (this.#entries) this.enter();
+  }
+
   draw() {
     replace("#entries", ...(this.#entries ?? []).map(row));
     const none = this.#entries?.length === 0 && "No verdicts yet.";
