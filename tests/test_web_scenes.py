@@ -77,6 +77,12 @@ def test_a_tray_has_a_box_and_a_name_on_each_part_and_is_counted(browser):
         assert sorted(row["label"] for row in csv.DictReader(table)) == ["'=clamp", *[HOSTILE] * 2]
 
 
+def test_a_tray_shown_as_one_part_gets_no_name(browser):
+    with opened(browser, served=taught) as page:
+        drop(page, png(np.hstack([photo(label, 40)[:, 24:-24] for label in SEEDS])))
+        says(page, headline="Cannot tell", detail="Show one alone, or use Tray.")
+
+
 def plain(result):
     fields = json.loads(json.dumps(result.to_dict()))
     return {name: value for name, value in fields.items() if name != "done"}

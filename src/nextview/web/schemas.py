@@ -10,10 +10,11 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
-import nextview
 from nextview.errors import OptionError
+from nextview.geometry.intrinsics import Intrinsics as LibraryIntrinsics
 from nextview.geometry.view import View
 from nextview.recognition.result import Difference, FrameQuality, Status
+from nextview.recognition.result import Result as LibraryResult
 
 Box: TypeAlias = tuple[float, float, float, float]
 Fault: TypeAlias = Literal["empty", "blurred", "repeated"]
@@ -119,7 +120,7 @@ class _Options(Schema):
         """For the library."""
         given = self.model_dump(exclude={"by_hand", "explain", "log"}, exclude_none=True)
         if self.intrinsics:
-            given["intrinsics"] = nextview.Intrinsics(**given["intrinsics"])
+            given["intrinsics"] = LibraryIntrinsics(**given["intrinsics"])
         if places := given.get("reachable"):
             given["reachable"] = [View(**p) if isinstance(p, dict) else np.array(p) for p in places]
         return given
@@ -146,7 +147,7 @@ class SceneOptions(_Options):
 
 
 @dataclass(frozen=True)
-class Result(nextview.Result):
+class Result(LibraryResult):
     """The library's `Result`, with its matrices as lists of rows."""
 
     world_from_object: Pose | None = None  # type: ignore[assignment]
@@ -154,7 +155,7 @@ class Result(nextview.Result):
     equivalent_poses: list[Pose] | None = None  # type: ignore[assignment]
 
     @classmethod
-    def of(cls, result: nextview.Result) -> Result:
+    def of(cls, result: LibraryResult) -> Result:
         matrices = {name: np.array(getattr(result, name)).tolist() for name in cls.__annotations__}
         return cls(**vars(result) | matrices)
 

@@ -9,6 +9,8 @@ const FLAGS = {
   poor: "The last picture fits no enrolled view well. If something was in the way, press Undo.",
 };
 const SLIP = /Before view \d+, the part seems [^.]+\./g;
+const CROWDED = /^A frame shows more than one object/;
+const RIG_LIMIT = /: motion_noise and view_noise allow .*?°\./;
 
 export function stepOf(run) {
   const { answer, frames } = run;
@@ -81,7 +83,7 @@ function verdict({ name, answer, frames }) {
       marked && `${marked} That may be dirt or a scratch.`,
     ],
     unknown: [marked || "It fits none of the enrolled parts."],
-    ambiguous: [result.reason.replace(SLIP, "").trim(), marked],
+    ambiguous: [doubt(result), marked],
   };
   const flags = [
     status !== "unknown" && result.frame === "blurred" && FLAGS.blurred,
@@ -96,6 +98,12 @@ function verdict({ name, answer, frames }) {
     detail: [...details[status], really].filter(Boolean).join(" "),
     flag: flags.filter(Boolean).join(" "),
   };
+}
+
+// The recognizer's reason, but for its advice to programmers.
+function doubt({ reason }) {
+  if (CROWDED.test(reason)) return "More than one part is in view. Show one alone, or use Tray.";
+  return reason.replace(SLIP, "").replace(RIG_LIMIT, ".").trim();
 }
 
 function coverage({ coverage: share }) {
