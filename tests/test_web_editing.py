@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import trimesh
 from playwright.sync_api import expect
@@ -96,6 +97,15 @@ def test_a_refused_lesson_changes_nothing(path):
         found, error = refusal(teach(client, label, files))
         assert found == status and words in error, error
     assert labels(client) == list(PARTS) and path.read_bytes() == before
+
+
+def test_photos_are_taught_within_the_servers_roi(path):
+    client = editor(path, roi=(256, 0, 512, 256))
+    beside = {f"{a}.png": png(np.hstack([frame("plain", a), new_part(a)])) for a in (0, 120)}
+    alone = [nextview.Photo(new_part(azimuth), "alone") for azimuth in (0, 120)]
+    assert teach(client, "new", beside).json() == {"label": "new", "photos": 2}
+    (found,) = (face for face in nextview.load(path).faces if face.label == "new")
+    assert np.array_equal(found.boxes, nextview.enroll(alone, progress=False).faces[0].boxes)
 
 
 def test_another_programs_edit_is_not_lost(path):

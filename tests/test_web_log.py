@@ -14,7 +14,7 @@ from nextview.web import Limits
 from nextview.web.frames import checked, kept
 from nextview.web.log import Log
 from nextview.web.spreadsheet import as_csv
-from tests.test_web_api import client_of, run
+from tests.test_web_api import client_of, run, start, upload
 from tests.web_parts import frame, model, png
 
 
@@ -41,6 +41,19 @@ def test_only_verdicts_that_ask_for_it_are_logged_with_their_pictures(tmp_path):
     assert np.abs(np.asarray(picture, int) - frame("marked", 3)).mean() < 3
     assert restarted.get("/api/log?before=1").json() == []
     assert restarted.get("/api/log/2/views/1").status_code == 404
+
+
+def test_a_verdict_that_was_given_up_on_is_not_logged(monkeypatch):
+    client, observe = client_of(), nextview.Recognizer.observe
+    path = start(client, log=True, max_views=1)
+
+    def given_up_meanwhile(*arguments, **keywords):
+        client.delete(path)
+        return observe(*arguments, **keywords)
+
+    monkeypatch.setattr(nextview.Recognizer, "observe", given_up_meanwhile)
+    assert upload(client, path, png(frame("marked", 3))).json()["done"]
+    assert client.get("/api/log").json() == []
 
 
 def test_the_oldest_entries_make_room(tmp_path):

@@ -78,7 +78,8 @@ function verdict({ name, answer, frames }) {
   const marked = differences.length > 0 && "What differs is marked.";
   const details = {
     identified: [
-      `${percent(result.probability)} sure${result.face ? `, resting as ${result.face}` : ""}.`,
+      `${percent(result.probability)} sure.`,
+      result.face && `Resting face: ${result.face}.`,
       inspected ? coverage(result) : pose(result, frames.at(-1).place),
       marked && `${marked} That may be dirt or a scratch.`,
     ],
