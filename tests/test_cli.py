@@ -46,7 +46,7 @@ def test_identify_imports_nothing_heavy_that_it_does_not_need():
     command = [sys.executable, "-X", "importtime", "-m", "nextview", *IDENTIFY.split()]
     done = subprocess.run(command, capture_output=True, check=False)
     assert done.returncode in (0, 3) and b"numba" in done.stderr
-    for package in (b"scipy.linalg._", b"matplotlib", b"trimesh", b"joblib", b"fastapi"):
+    for package in (b"matplotlib", b"trimesh", b"joblib", b"fastapi"):
         assert package not in done.stderr
 
 

@@ -50,7 +50,7 @@ def identify(
     views = list(map(read_pose, poses)) if poses else views
     if draw is not None:
         check_drawing(draw, model, photos)
-    startup.load_numba_without_scipy()
+    startup.collect_no_garbage()
     recognizer = nextview.Recognizer(nextview.load(model), **tuning.keywords())
     for number, (photo, view) in enumerate(zip(photos, views, strict=True)):
         result = recognizer.observe(photo, at=view, mask=masks[number] if masks else None)
