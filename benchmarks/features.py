@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from benchmarks import accuracy, scenes
-from benchmarks.peers import dino
 from benchmarks.scenes import coil
 from benchmarks.scenes.scene import pick
 from benchmarks.tables import NOTHING, estimate, percent, pose, table
@@ -41,9 +40,7 @@ def thumbnail(image: np.ndarray) -> np.ndarray:
 def measure(args: Namespace) -> Iterator[Compared]:
     shown = sorted(pick(coil.LABELS, KNOWN + STRANGERS, "features"))
     strangers = pick(shown, STRANGERS, "strangers")
-    choices = {"default": "default", "16 × 16 thumbnail": thumbnail}
-    if args.dino_episodes and dino.is_installed():
-        choices["dinov2"] = "dinov2"
+    choices = {"default": "default", "16 × 16 thumbnail": thumbnail, "dinov2": "dinov2"}
     for name in SCENES:
         scene = scenes.get(name).only([o for o in shown if o not in strangers], sorted(strangers))
         episodes = scene.episodes(args.episodes or EPISODES, args.seed)

@@ -34,7 +34,7 @@ def measure(name: str, args: Namespace) -> Iterator[Row | Check]:
         yield from peers.paper_rows(scene, episodes[:COMPARED_EPISODES], parts[0])
         known = [episode for episode in episodes if not episode.stranger][: args.dino_episodes]
         if known and name != "strangers":
-            missing = accuracy.NotRun(f"{name}, DINO", "It needs the dinov2 extra.")
+            missing = accuracy.NotRun(f"{name}, DINO", "It needs torch and transformers.")
             yield from peers.dino_rows(scene, known, parts[0]) or [missing]
     if args.failures:
         print(tables.failures(name, accuracy.failures(planned.outcomes)), end="")

@@ -104,3 +104,7 @@ GRAY = (128, 128, 128)
 )
 def test_symmetries_are_those_of_the_solid(mesh, count):
     assert len(symmetries_of(Shape.of(mesh))) == count
+
+
+def test_an_empty_belt_is_empty(model, data):
+    assert Recognizer(model).observe(data / "bricks/empty-belt.jpg").frame == "empty"

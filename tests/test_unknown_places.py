@@ -5,6 +5,7 @@ import pytest
 
 from nextview import NextviewError, Recognizer, View
 from nextview.render.parts import demo_parts, random_part
+from nextview.render.primitives import cylinder
 from nextview.rigs.virtual import BACKDROP
 from tests.bench import FIRST, enrolled, frame, pose_error
 
@@ -75,3 +76,9 @@ def test_the_box_is_where_the_object_is(model, roll):
     box = recognizer.observe(image, at=View(0, 25, roll)).box
     assert box == pytest.approx((columns.min(), rows.min(), columns.max(), rows.max()), abs=3)
     assert recognizer.observe(np.full_like(image, BACKDROP)).box is None
+
+
+@pytest.mark.parametrize("elevation", [25, 60])
+def test_a_bare_plate_is_an_empty_frame(model, elevation):
+    plate = frame(cylinder(55, 4, (120, 120, 125), 96), elevation=elevation)
+    assert Recognizer(model).observe(plate).frame == "empty"

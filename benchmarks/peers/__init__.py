@@ -28,7 +28,7 @@ SCENES = (
     "other-rig",
 )
 """Those that the peers are run on."""
-VERSION = 1
+VERSION = 2
 """Raise it when a peer changes, so that its kept rows are measured again."""
 _ROWS = TypeAdapter(list[Row])
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import resource
 import subprocess
 import sys
 from argparse import Namespace
@@ -23,12 +22,15 @@ from benchmarks import accuracy, scenes, speed_particles
 from benchmarks.peers import dino
 from benchmarks.peers.common import square
 from benchmarks.peers.paper import PaperModel, PaperRecognizer
+from benchmarks.photos import drops, from_cad
 from benchmarks.scenes import coil, procedural
 from benchmarks.scenes.disturb import disturb
 from benchmarks.scenes.scene import data_folder
 from benchmarks.speed import scale
 from benchmarks.speed.rows import Limit, Race, Timing
 from benchmarks.speed.timing import best_of, in_fresh_process, timed, view_times
+from nextview.evaluation.bop import DataSet
+from nextview.evaluation.poses import predicted
 from nextview.imaging.cutout import cut_out
 from nextview.rigs.virtual import VirtualRig
 
@@ -127,6 +129,24 @@ def sources(_: Namespace) -> Iterator[Timing]:
         yield Timing(f"Enrolling an STL part with {len(model.faces)} resting faces", seconds)
 
 
+def meshes(_: Namespace) -> Iterator[Race]:
+    showings = drops()
+    labels, one_pass = {drop.label for drop in showings}, "One pass of DINO"
+    from_cad(sorted(labels)[:1])  # Loads compiled code.
+    model, seconds = timed(from_cad, labels)
+    yield Race("Enrolling one mesh", seconds / len(labels), one_pass, _dino_view(), 1 / 60)
+    shown = [path for drop in showings[::10] for path in drop.photos]
+    nextview.Recognizer(model).observe(shown[0])
+    seconds = timed(lambda: [nextview.Recognizer(model).observe(path) for path in shown])[1]
+    yield Race("One photo of `three-cameras`", seconds / len(shown), one_pass, _dino_view(), 1 / 3)
+    data = DataSet(data_folder("lm-o"))
+    model = nextview.enroll(data.folder / "models", units="mm", progress=False)
+    first, *shots = data.shots[::30]
+    predicted(model, [first])
+    seconds = timed(lambda: [predicted(model, [shot]) for shot in shots])[1]
+    yield Race("One frame of `clutter-1`", seconds / len(shots), one_pass, _dino_view(), 1 / 20)
+
+
 def growth(args: Namespace) -> Iterator[Race | Limit | Timing | scale.Recognition]:
     most = min(args.objects, 1000)
     few, found = most // 10, {}
@@ -161,6 +181,7 @@ PARTS: dict[str, Callable[[Namespace], Iterator[object]]] = {
     "speed-particles": particles,
     "speed-frames": large_frames,
     "speed-sources": sources,
+    "speed-meshes": meshes,
     "speed-growth": growth,
     "speed-many": many_objects,
 }
@@ -186,6 +207,8 @@ def _dino_view() -> float | None:
 
 def _process_time(folder: str, *arguments: object) -> float:
     """The best of some runs, of which the first writes the bytecode, as an installer would."""
+    import resource  # Windows lacks it, and runs the other parts.
+
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
     totals = []
     for run in range(6):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,12 +44,6 @@ def enroll_parts(parts: dict[str, Mesh], *, progress: bool = True) -> Model:
 def put_down(part: Mesh, azimuth: float) -> VirtualRig:
     """The rig with this part on it, a little off center and with new sensor noise."""
     return VirtualRig(part, azimuth=azimuth, field=_FIELD, offset=_OFF_CENTER, seed=1)
-
-
-def surprises(parts: dict[str, Mesh]) -> Callable[[], VirtualRig]:
-    """Each call puts down any of the parts, turned any way."""
-    rng, meshes = np.random.default_rng(0), list(parts.values())
-    return lambda: put_down(meshes[rng.integers(len(meshes))], rng.uniform(0, 360))
 
 
 def recognize(model: Model, rig: VirtualRig) -> Iterator[Moment]:

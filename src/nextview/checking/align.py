@@ -57,6 +57,7 @@ class Target:
 
     def align(self, shape: Shape, start: Placing, level: int, steps: int) -> tuple[Placing, float]:
         """The best placing near `start`, and its cost for each place of the part."""
+        shape = shape.coarse if SIDES[level] == SIDES[-1] else shape
         mesh = shape.vertices, shape.triangles, shape.paint
         placing, cost = _aligned(*mesh, start.packed(), *self.levels[level], steps, self._focal)
         return Placing.unpacked(placing), cost

@@ -34,7 +34,7 @@ def proposed(
     proposals: Proposals, symmetries: Symmetries, shapes: Sequence[int] = ()
 ) -> list[Aligned]:
     """For `shapes`, or the nearest. The nearer a shape, the more of its poses are tried."""
-    ranked = list(shapes) or np.argsort(proposals.distances.min(axis=1))[:_MOST_SHAPES].tolist()
+    ranked = list(shapes) or proposals.nearest(_MOST_SHAPES)
     shares = 1 / (np.arange(len(ranked)) + 4)
     counts = np.minimum(np.ceil(_PROPOSALS * shares / shares.sum()), _MOST_OF_ONE).astype(int)
     return [

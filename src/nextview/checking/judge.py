@@ -17,11 +17,12 @@ from nextview.features.network import shipped
 from nextview.features.surface import MAP_SIDE, Reading
 from nextview.geometry.placing import Placing
 from nextview.render.shape import Shape
-from nextview.render.surface import LAYERS, points_of, sample, surface_map
+from nextview.render.surface import LAYERS, MASK, points_of, sample, surface_map
 
-_JUDGE_WORTH, _COST_WORTH = 0.4, 10.5
-_DIFFERENCE_WORTH, _SURENESS_WORTH, _USUAL = 1.2, 1.2, 10.0
+_JUDGE_WORTH, _COST_WORTH = 0.25, 7.4
+_DIFFERENCE_WORTH, _SURENESS_WORTH, _USUAL = 1.2, 1.2, 10.8
 """Logistic fits to real photos: the tuning parts of the benchmarks' bricks."""
+_USUALLY_SHOWN, _HIDDEN_WORTH, _ENOUGH_PIXELS, _TINY_WORTH = 0.85, 14.0, 48.0, 5.0
 
 
 class Judgment(NamedTuple):
@@ -36,16 +37,18 @@ class Judgment(NamedTuple):
 def judged(reading: Reading, fits: Sequence[tuple[Shape, Placing, float]]) -> list[Judgment]:
     """Each fit is a mesh, its placing, and the cost that its alignment left."""
     drawn = np.array([drawn_layers(shape, placing) for shape, placing, _ in fits])
-    verdicts, maps = shipped("judge").run(
-        None, {"seen": seen_layers(reading)[None], "drawn": drawn}
-    )
-    scores = _JUDGE_WORTH * verdicts[:, 0] - _COST_WORTH * np.log(
-        [cost + 1e-3 for *_, cost in fits]
-    )
+    inputs = {"seen": seen_layers(reading)[None], "drawn": drawn}
+    verdicts, maps = shipped("judge").run(None, inputs)
+    against = _DIFFERENCE_WORTH * np.logaddexp.reduce(maps.reshape(len(maps), -1), axis=1)
+    costs = np.log([cost + 1e-3 for *_, cost in fits])
+    scores = _JUDGE_WORTH * verdicts[:, 0] - _COST_WORTH * costs - against
     # The surer the reading, the less of a difference can be put down to it.
-    sure = np.average(np.log(reading.sureness), weights=reading.central + 1e-9)
-    anywhere = np.logaddexp.reduce(maps.reshape(len(maps), -1), axis=1)
-    agrees = _USUAL - _DIFFERENCE_WORTH * anywhere - _SURENESS_WORTH * sure
+    agrees = _USUAL - against - _SURENESS_WORTH * reading.log_sureness
+    # No difference shows where the mesh is hidden, or in a handful of pixels.
+    masks = drawn[:, MASK].reshape(len(drawn), -1)
+    shown = masks @ reading.central.ravel() / (masks.sum(axis=1) + 1)
+    agrees -= _HIDDEN_WORTH * np.maximum(_USUALLY_SHOWN - shown, 0)
+    agrees -= _TINY_WORTH * max(np.log(_ENOUGH_PIXELS / reading.window.side), 0)
     return list(map(Judgment, scores.tolist(), agrees.tolist(), maps[:, 0]))
 
 

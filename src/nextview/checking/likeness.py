@@ -56,8 +56,10 @@ class Likeness(NamedTuple):
                 surprise += np.logaddexp.reduce(np.outer(slopes, found - found[face]), axis=1)
         traits = []
         for seen in (face.seen.traits for face in faces):
-            spreads = 1.5 * seen.std(axis=0), _LEAST_SIGMAS, _UNSEEN_SIDES / len(seen) ** 1.5
-            traits.append((seen.mean(axis=0), np.linalg.norm(spreads, axis=0)))
+            # By the median, as a mask or two will be wrong.
+            apart = np.percentile(np.abs(seen - (usual := np.median(seen, axis=0))), 80, axis=0)
+            spreads = 1.2 * apart, _LEAST_SIGMAS, _UNSEEN_SIDES / len(seen) ** 1.5
+            traits.append((usual, np.linalg.norm(spreads, axis=0)))
         strange = np.maximum(means - max(_STRANGE_SIGMAS * spread, _LEAST_MARGIN), _LEAST_FAMILIAR)
         return cls(strange, float(slopes[surprise.argmin()]), np.array(traits, np.float64))
 

@@ -65,7 +65,7 @@ class MeshEvidence:
             )
             for solid, fits in self._fits.items()
         }
-        scores = {solid: float(np.logaddexp.reduce(each)) for solid, each in self._weights.items()}
+        scores = {solid: float(each.max()) for solid, each in self._weights.items()}
         self.standings = Standings(
             scores, {solid: self._familiarity(solid, scores) for solid in scores}
         )
@@ -108,6 +108,8 @@ class MeshEvidence:
         return np.array([nats[solid] for solid in solids])
 
     def closer(self, sights: Sights, slack: float) -> MeshEvidence:
+        if self.quality is FrameQuality.POOR and not self._setting.earlier:
+            return self
         meshes = self._meshes
         solids = meshes.owners[sights.face].tolist()
         self.look.search(solids)
@@ -145,7 +147,10 @@ class MeshEvidence:
                 placing=fit.placing._replace(rotation=fit.placing.rotation @ symmetries[copy])
             )
             side_is_known = bool(placed[index]) or len(symmetries) == 1
-            self._findings[key] = MeshFindings(meshes, self.look.reading, face, fit, side_is_known)
+            is_placed = self.view is not None or self.shown.world_from_camera is not None
+            self._findings[key] = MeshFindings(
+                meshes, self.reading, face, fit, side_is_known, is_placed
+            )
         return self._findings[key]
 
     def _familiarity(self, solid: int, scores: dict[int, float]) -> float:
@@ -153,8 +158,10 @@ class MeshEvidence:
         lead = scores[solid] - max(
             (s for s in scores.values() if s < scores[solid]), default=-np.inf
         )
-        return self.best_fit(solid).familiarity + _LEAD_WORTH * (
-            min(lead, _FULL_LEAD) - _FULL_LEAD / 2
+        return (
+            self.best_fit(solid).familiarity
+            - self.reading.picked
+            + _LEAD_WORTH * (min(lead, _FULL_LEAD) - _FULL_LEAD / 2)
         )
 
     def _novelty_of_side(self) -> float:

@@ -18,7 +18,10 @@ from nextview.render.shape import Shape
 from nextview.render.surface import MASK, NORMAL
 
 _MOST_FLAWS, _MOST_ALONE, _MOST_AGAIN = 4, 1.0, 5.0
-_OTHER_COLOR, _DOUBTED = -3.0, 4.0
+_OTHER_COLOR = -3.0
+_LISTED, _SUSPECT, _USUAL_ELSEWHERE, _EVEN_ODDS = 1.0, 1.8, 3.0, 8.0
+"""Heights in the judge's map. Real parts stray from their CAD, so one frame seldom settles it."""
+_NATS_AGAIN, _SURE, _VAGUE_WORTH = 2.0, 2.15, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +32,14 @@ class MeshFindings:
     fit: Fit
     side_is_known: bool
     """A frame from an unknown place may show any of a symmetric part's equal sides."""
+    is_placed: bool
+    """Whether it is known where the frame was taken, which confirms its pose."""
 
     @property
     def box(self) -> Box:
         return self.reading.box
 
-    @property
+    @cached_property
     def outline(self) -> list[NDArray[np.float64]]:
         side = 3 * MAP_SIDE
         covered = (self._shape.drawn(self.fit.placing, side)[..., MASK] > 0.5).view(np.uint8)
@@ -52,10 +57,8 @@ class MeshFindings:
     @cached_property
     def flaws(self) -> list[Flaw]:
         flaws = [Flaw(self.box, _MOST_ALONE, telling=True)] if self.fit.color < _OTHER_COLOR else []
-        log_odds, differs = self._log_odds, self.fit.differs
-        count, regions = cv2.connectedComponents(
-            (differs > min(differs.max() - 1.5, 0)).view(np.uint8)
-        )
+        differs = self._differs
+        count, regions = cv2.connectedComponents((differs > _LISTED).view(np.uint8))
         found = sorted(
             (regions == region for region in range(1, count)),
             key=lambda cells: -differs[cells].max(),
@@ -67,34 +70,34 @@ class MeshFindings:
             )
             place = self._place(np.argwhere(cells & (differs == differs[cells].max()))[0])
             aside = np.degrees(np.arcsin((self.fit.placing.rotation @ place[1])[0].clip(-1, 1)))
-            own = min(log_odds + float(differs[cells].max() - differs.max()), _MOST_ALONE)
+            peak = float(differs[cells].max())
+            flaw = box_around(corners), min(peak - _EVEN_ODDS, _MOST_ALONE), True, float(aside)
             flaws.append(
-                Flaw(box_around(corners), own, True, float(aside), (place, self.side_is_known))
+                Flaw(*flaw, (place, self.side_is_known, self.is_placed), suspect=peak > _SUSPECT)
             )
         return flaws
 
     def second_look(self, flaw: Flaw) -> float:
         if not isinstance(flaw.place, tuple):
             return float(np.clip(_OTHER_COLOR - self.fit.color, -_MOST_AGAIN, _MOST_AGAIN))
-        place, side_was_known = flaw.place
+        place, side_was_known, was_placed = flaw.place
         sure_of_side = side_was_known and self.side_is_known
         symmetries = self.meshes.solids[self.fit.solid].symmetries[: 1 if sure_of_side else None]
         copies = place @ symmetries.swapaxes(1, 2)
         if not (shown := self._shows(copies)).any():
             return 0.0
-        differs = cv2.dilate(self.fit.differs, np.ones((5, 5), np.uint8))
+        differs = cv2.dilate(self._differs, np.ones((5, 5), np.uint8))
         columns, rows = (self.fit.placing.project(copies[shown, 0]) * len(differs)).astype(int).T
-        there = self._log_odds + float(differs[rows, columns].max() - differs.max())
-        return float(np.clip(there + 4, -_MOST_AGAIN * shown.mean(), _MOST_AGAIN))
+        usual = _LISTED if was_placed and self.is_placed else _USUAL_ELSEWHERE
+        nats = _NATS_AGAIN * (float(differs[rows, columns].max()) - usual)
+        return float(np.clip(nats, -_MOST_AGAIN * shown.mean(), _MOST_AGAIN))
 
-    @property
-    def _log_odds(self) -> float:
-        """That the part's shape differs anywhere in this frame."""
-        return (
-            -_DOUBTED
-            - max(self.fit.familiarity, self.fit.agrees)
-            - self.meshes.confidence.familiarity
-        )
+    @cached_property
+    def _differs(self) -> NDArray[np.float32]:
+        """The judge's map, less what a vague reading, print or the user's rig would explain."""
+        vague = _VAGUE_WORTH * max(_SURE - self.reading.log_sureness, 0)
+        excused = vague + max(self.fit.color, 0) + self.meshes.confidence.familiarity
+        return self.fit.differs - np.float32(excused)
 
     @property
     def _shape(self) -> Shape:

@@ -18,6 +18,7 @@ from nextview.matching.proposals import Proposals, TemplateIndex
 from nextview.matching.solid import Solid
 
 _SAME_POSE, _MOST_BY_COLOR = 14.0, 4.0
+_CLOSE_NATS, _MOST_SPINS, _MOST_SPUN = 7.0, 25, 3
 _HOPELESS = 1.8
 """A pose is not followed up if its coarse cost is this many times the best one's."""
 
@@ -50,6 +51,7 @@ class MeshLook:
         self._searched: set[int] = set()
         self._covariances: dict[int, NDArray[np.float64]] = {}
         self._add(proposed(self._proposals, self._symmetries))
+        self._spin_rivals()
         self.best = max(self.fits, key=lambda fit: fit.score)
         self._least_cost = self._coarsely(self.best.solid, self.best.placing, steps=2).cost
 
@@ -86,6 +88,30 @@ class MeshLook:
                 self.solids[fit.solid].shape, fit.placing
             )
         return self._covariances[id(fit)]
+
+    def _spin_rivals(self) -> None:
+        """A marked part fits about as well wherever its plain twin would, so try all those ways."""
+        ranked = sorted(self.fits, key=lambda fit: -fit.score)
+        close = {f.solid: f for f in reversed(ranked) if f.score > ranked[0].score - _CLOSE_NATS}
+        plain = max(close.values(), key=lambda fit: len(self._symmetries(fit.solid)))
+        turns = self._symmetries(plain.solid)
+        turns = (
+            plain.placing.rotation
+            @ turns[:: 1 + len(turns) // _MOST_SPINS]
+            @ plain.placing.rotation.T
+        )
+        marked = [
+            f
+            for f in close.values()
+            if len(self._symmetries(f.solid)) < len(self._symmetries(plain.solid))
+        ]
+        for fit in sorted(marked, key=lambda fit: -fit.score)[:_MOST_SPUN]:
+            shape, starts = (
+                self.solids[fit.solid].shape,
+                (fit.placing._replace(rotation=turn @ fit.placing.rotation) for turn in turns),
+            )
+            spun = [Aligned(fit.solid, *self.target.align(shape, start, 1, 1)) for start in starts]
+            self._add(sorted(spun, key=lambda each: each.cost)[:4], most=3)
 
     def _coarsely(self, solid: int, start: Placing, steps: int) -> Aligned:
         return Aligned(solid, *self.target.align(self.solids[solid].shape, start, -1, steps))

@@ -17,7 +17,7 @@ from nextview.checking.sketches import nats_between, sketch
 from nextview.geometry.placing import rolled
 from nextview.imaging.frame import Frame
 from nextview.inference.evidence import Evidence, Sights
-from nextview.matching.search import parts_in
+from nextview.matching.search import is_fixture, parts_in
 from nextview.matching.solid import MeshFace
 from nextview.render.symmetry import looks_the_same
 
@@ -41,9 +41,9 @@ class MeshAppearance:
             return None
         look = MeshLook(self.meshes.solids, self.meshes.index, parts[0])
         own = [each for each in earlier if isinstance(each, MeshEvidence)]
-        return MeshEvidence(
-            self.meshes, look, Setting(frame.canvas.size, frame.view, frame.pose, own)
-        )
+        setting = Setting(frame.canvas.size, frame.view, frame.pose, own)
+        evidence = MeshEvidence(self.meshes, look, setting)
+        return None if is_fixture(parts[0], frame.canvas, evidence.familiarity) else evidence
 
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         faces, nodes = sights.face.tolist(), self.lattice.nearest(sights.azimuth, sights.elevation)

@@ -57,7 +57,8 @@ class Sizing:
             nats = poses[0].nats + poses[0].size_nats
         elif self._ruler and (size := self._by_ruler(solid)):
             nats = size_nats(size, self._ruler.sigma)
-        return max(nats, -_MOST_NATS)
+        # Far beyond doubt it grows slowly, but the nearest size still leads.
+        return -_MOST_NATS * float(np.log1p(-nats / _MOST_NATS))
 
     def size(self, solid: int) -> float | None:
         """The part's over the mesh's, if it has been measured."""

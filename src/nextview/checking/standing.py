@@ -19,7 +19,7 @@ _TILT, _HEIGHT, _AZIMUTH = 6.0, 5.0, 2.0
 _ROUGH_SHARE, _ROUGHER = 0.05, 3.0
 _FIELD = 25.0
 """Degrees. A part at the side of a frame is seen from the side, by how much is not known."""
-_RESTING = 10.0
+_RESTING = 20.0
 """How much likelier a pose is for being one at rest before an upright camera."""
 
 
@@ -59,8 +59,8 @@ class Stances(NamedTuple):
         return cls(np.degrees(np.arctan2(-right[..., 0], right[..., 1])), elevation, chance, slant)
 
     def pose_weight(self, priors: NDArray[np.float64]) -> float:
-        """The prior of all poses that look like the fit, against that of one at no rest."""
-        return float(self.chance.shape[1] + _RESTING * priors @ self.chance.sum(axis=1))
+        """The prior of the fit's pose, against that of one at no rest."""
+        return float(1 + _RESTING * priors @ self.chance.max(axis=1))
 
     def on(self, lattice: Lattice) -> NDArray[np.float64]:
         """(faces, rows, columns): a bell at each stance, as high as its chance."""

@@ -14,7 +14,8 @@ from nextview.checking.forecast import Forecaster
 from nextview.checking.look import Look
 from nextview.checking.symmetry import symmetry_of
 from nextview.imaging.frame import Frame
-from nextview.inference.evidence import Evidence, Sights
+from nextview.imaging.plate import is_bare_plate
+from nextview.inference.evidence import Evidence, FrameQuality, Sights
 from nextview.matching.gallery import Gallery
 from nextview.matching.search import cutout_for
 
@@ -35,7 +36,9 @@ class TurnAppearance:
             return None
         look = Look(self.gallery, self.forecaster.views, cutout, frame.view)
         own = [each for each in earlier if isinstance(each, FrameEvidence)]
-        return FrameEvidence(look, own, self.symmetry)
+        evidence = FrameEvidence(look, own, self.symmetry)
+        is_empty = evidence.quality is not FrameQuality.OK and is_bare_plate(cutout)
+        return None if is_empty else evidence
 
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         faces, nodes = sights.face.tolist(), self.lattice.nearest(sights.azimuth, sights.elevation)

@@ -22,7 +22,7 @@ from nextview.imaging.canvas import Canvas
 from nextview.imaging.frame import Frame, box_around
 from nextview.inference.evidence import Box, Evidence, Flaw, FrameQuality, Sights
 from nextview.matching.records import arrays_of
-from nextview.matching.search import parts_in
+from nextview.matching.search import is_fixture, parts_in
 from nextview.matching.unordered import UnorderedFace, similarities, traits_of
 
 _ANY_VIEW = 2.0
@@ -50,9 +50,9 @@ class UnorderedAppearance:
             return None
         alike = similarities(self.faces, Patches.of(frame.canvas, parts[0]))
         standings = self.likeness.standings(alike, traits_of(parts[0]))
-        return UnorderedEvidence(
-            self, frame.canvas, parts[0], standings, 1 if earlier else len(self.faces)
-        )
+        among = 1 if earlier else len(self.faces)
+        evidence = UnorderedEvidence(self, frame.canvas, parts[0], standings, among)
+        return None if is_fixture(parts[0], frame.canvas, evidence.familiarity) else evidence
 
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         """Any new side is worth as much as any other."""

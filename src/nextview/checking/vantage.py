@@ -16,7 +16,7 @@ from nextview.geometry.rigid import degrees_apart, into, pose_from, turned_to
 from nextview.inference.planning import entropy_loss
 from nextview.matching.solid import Solid
 
-_SIDE = 24
+_SIDE, _STEP_ASIDE = 24, 22.0
 _NEW_SIDE, _PARALLAX, _SIZE_NATS = 25.0, 25.0, 6.0
 _POSE_WORTH, _MOST_COMPARED = 0.01, 24
 
@@ -49,6 +49,8 @@ class Doubts(NamedTuple):
     """Its probability; 1 while the size is still to be measured."""
     cameras: NDArray[np.float64]
     """(frames, 3): where it has been seen from."""
+    doubted_from: NDArray[np.float64] | None = None
+    """The camera that saw a place which needs a second look."""
 
     def gains(
         self, poses: NDArray[np.float64], camera: Intrinsics, others: Sequence[Body]
@@ -73,7 +75,10 @@ class Doubts(NamedTuple):
             chosen = promising[:: 1 + len(promising) // _MOST_COMPARED]
             forecast = np.array([self._forecast(poses[each], apart[each]) for each in chosen])
             gains[chosen] += entropy_loss(np.array([b.mass for b in self.bodies]), owners, forecast)
-        return worth * gains
+        if self.doubted_from is None:
+            return worth * gains
+        aside = degrees_apart(self.doubted_from - leader.center, sides)
+        return worth * gains + shown * np.exp(-(((aside - _STEP_ASIDE) / _STEP_ASIDE) ** 2))
 
     def _forecast(self, pose: NDArray[np.float64], parallax: float) -> NDArray[np.float64]:
         lens, focal = _aimed(pose, self.bodies[0])

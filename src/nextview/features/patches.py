@@ -52,8 +52,7 @@ class Patches(NamedTuple):
         cell = max(span.real / columns, span.imag / rows)
         size = columns * PATCH, rows * PATCH
         tokens, cover, _ = _tokens(canvas, reading, middle * turn, cell / PATCH * turn, size)
-        mean, basis = _eigenspace()
-        vectors = unit((tokens[..., -WIDTH:].reshape(-1, WIDTH) - mean) @ basis)
+        vectors = _reduced(tokens).reshape(-1, DIMENSIONS)
         cover = cover.ravel() * (cover.ravel() >= min(_ON_PART, cover.max()))
         places = np.argwhere(np.ones((rows, columns))) + 0.5
         places = (
@@ -83,6 +82,16 @@ def fine_tokens(canvas: Canvas, reading: Reading, roll: float) -> list[Tokens]:
     )
     middles = (middle + side * step * PATCH / 4 * (1 + 1j) for side in (1, -1))
     return [_tokens(canvas, reading, middle * turn, step * turn, size) for middle in middles]
+
+
+def vectors_of(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """(rows, columns, DIMENSIONS) unit vectors."""
+    return _reduced(tokens_of(rgb))
+
+
+def _reduced(tokens: NDArray[np.float32]) -> NDArray[np.float32]:
+    mean, basis = _eigenspace()
+    return unit((tokens[..., -WIDTH:] - mean) @ basis)
 
 
 def unit(vectors: NDArray[np.floating]) -> NDArray[np.float32]:

@@ -17,7 +17,7 @@ from nextview.imaging.types import Cutout
 
 SIDE = 224
 MAP_SIDE = SIDE // 2
-_MOSTLY, _SOLID = 0.55, 0.93
+_SOME, _MOSTLY, _SOLID = 0.2, 0.55, 0.93
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,10 @@ class Reading:
     """How much of each place lies within the frame."""
     layers: NDArray[np.float32]
     """(7, MAP_SIDE, MAP_SIDE): the surface network's output."""
+    picked: float = 0.0
+    """Nats against its being enrolled, for having been picked out of clutter by its looks."""
+    is_alone: bool = True
+    """Whether a thing that stands apart is taken for one part, even if it looks like several."""
 
     @cached_property
     def parts(self) -> NDArray[np.float32]:
@@ -48,7 +52,10 @@ class Reading:
         shares[0] = 0
         piece = (labels == shares.argmax()).view(np.uint8)
         at_rim = piece[[0, -1]].any() or piece[:, [0, -1]].any()
-        if at_rim or shares.max() <= _MOSTLY * self.parts[piece > 0].sum():
+        if (
+            at_rim
+            or shares.max() <= (_SOME if self.is_alone else _MOSTLY) * self.parts[piece > 0].sum()
+        ):
             return own
         return np.maximum(own, self.parts * cv2.dilate(piece, np.ones((3, 3), np.uint8)))
 
@@ -64,6 +71,11 @@ class Reading:
         return 2 * np.logaddexp(0, self.layers[4])
 
     @cached_property
+    def log_sureness(self) -> float:
+        """Of the central part as a whole."""
+        return float(np.average(np.log(self.sureness), weights=self.central + 1e-9))
+
+    @cached_property
     def edges(self) -> NDArray[np.float32]:
         return _chance(self.layers[5])
 
@@ -73,9 +85,14 @@ class Reading:
         return self.cutout((0, 0)).box
 
     @property
+    def solidity(self) -> float:
+        """How surely the central part is one."""
+        return float(self.central[self.central >= self.central.max() / 2].mean())
+
+    @property
     def is_solid(self) -> bool:
-        """Whether the central part is surely one, and no stain or shadow."""
-        return bool(self.central[self.central >= self.central.max() / 2].mean() > _SOLID)
+        """A stain or a shadow is not."""
+        return self.solidity > _SOLID and not self.picked
 
     def covers(self, box: Box) -> bool:
         """Whether the middle of a box in the frame lies within the central part's."""
@@ -93,10 +110,10 @@ class Reading:
         return Cutout(rgba, box_around(corners), frame_size)
 
 
-def read(canvas: Canvas, window: Window) -> Reading:
+def read(canvas: Canvas, window: Window, *, is_alone: bool = True) -> Reading:
     square, inside = canvas.square(window, SIDE)
     tokens, within = tokens_of(square), (inside[::2, ::2] & inside[1::2, 1::2]).astype(np.float32)
-    return Reading(window, square, tokens, within, layers_of(square, tokens))
+    return Reading(window, square, tokens, within, layers_of(square, tokens), is_alone=is_alone)
 
 
 def layers_of(square: NDArray[np.uint8], tokens: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -49,6 +49,8 @@ class Situation(NamedTuple):
     """Whether it is known where the rig stands."""
     has_sides_left: Callable[[], bool]
     """Whether an inspection has more to look at."""
+    has_suspect: bool = False
+    """Whether a place is worth a second look."""
 
     @property
     def separated(self) -> float:
@@ -72,6 +74,8 @@ class RiskRule:
             return Verdict(Status.UNDECIDED if now.moves_left else Status.AMBIGUOUS, NO_FRAME)
         sure = now.separated * (1 - now.stranger) >= 1 - self.risk
         if sure and now.stranger <= _MOST_STRANGER_RISK:
+            if now.moves_left and now.has_suspect:
+                return _second_look(now)
             if now.moves_left and now.has_sides_left():
                 return Verdict(Status.UNDECIDED, "Some sides are still to be inspected.")
             return self._on_pose(now)
@@ -90,8 +94,7 @@ class RiskRule:
             rivals = _rivals(now, self.risk)
             return Verdict(Status.AMBIGUOUS, f"No reachable view separates {rivals}.")
         if now.flawed > now.belief.unknown:
-            differs = f"A place may differ from {_leader(now)}, and needs a second look."
-            return Verdict(Status.UNDECIDED, differs)
+            return _second_look(now)
         return Verdict(Status.UNDECIDED, "Another view is needed.")
 
     def _on_pose(self, now: Situation) -> Verdict:
@@ -122,6 +125,11 @@ class RiskRule:
         separable = hypotheses.mass[rival & ~alike].sum() + 1 - hypotheses.mass.sum()
         stuck = hypotheses.mass[rival & alike].sum()
         return bool(stuck > 2 * self.risk * (1 - self.risk) and separable < _SETTLED)
+
+
+def _second_look(now: Situation) -> Verdict:
+    differs = f"A place may differ from {_leader(now)}, and needs a second look."
+    return Verdict(Status.UNDECIDED, differs)
 
 
 def _leader(now: Situation) -> str:

@@ -91,6 +91,8 @@ class Flaw(NamedTuple):
     """The change of azimuth after which the place would face the camera."""
     place: object = None
     """Whatever the appearance needs to find the place in another frame."""
+    suspect: bool = False
+    """Whether it is worth a second look, however unlikely it is by this frame alone."""
 
 
 class Findings(Protocol):

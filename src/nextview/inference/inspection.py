@@ -25,7 +25,7 @@ _DISMISSED = -3.0
 _STEP_ASIDE, _NEARBY = 15.0, 20.0
 _WORTH_A_VIEW = 0.02
 """The least share of the surface."""
-_MOST_PLANS = 48
+_MOST_PLANS, _SECOND_LOOKS = 48, 2
 
 
 class Doubt(NamedTuple):
@@ -38,16 +38,17 @@ class Doubt(NamedTuple):
 class Inspection:
     def __init__(self, run: Run) -> None:
         self._run, self.findings = run, run.findings()
-        doubts = (
+        doubts = [
             Doubt(index, flaw, flaw.log_odds + self._second_looks(index, flaw))
             for index, findings in self.findings.items()
             for flaw in findings.flaws
-        )
+        ]
         self.doubts = [doubt for doubt in doubts if doubt.log_odds > _DISMISSED]
         blocking = [doubt for doubt in self.doubts if doubt.flaw.telling or run.setup.inspect]
-        self.worst = max(blocking, key=lambda doubt: doubt.log_odds, default=None)
-        """Of those that keep the object from being named."""
-        self.flawed = chance(self.worst.log_odds) if self.worst else 0.0
+        self.flawed = max((chance(doubt.log_odds) for doubt in blocking), default=0.0)
+        suspects = [each for each in doubts if each.flaw.suspect and self._is_open(each)]
+        self.worst = max(blocking or suspects, key=lambda doubt: doubt.log_odds, default=None)
+        """Of those that keep the object from being named, at least while it can be looked at."""
 
     @property
     def coverage(self) -> float | None:
@@ -112,6 +113,11 @@ class Inspection:
             if findings.checked is not None
         ]
         return np.logical_or.reduce(known) if known else None
+
+    def _is_open(self, doubt: Doubt) -> bool:
+        """Whether its place has neither been found sound, nor been sought often enough."""
+        later = sum(index > doubt.frame for index in self.findings)
+        return doubt.log_odds > doubt.flaw.log_odds - 1 and later < _SECOND_LOOKS
 
     def _second_looks(self, index: int, flaw: Flaw) -> float:
         """Nearby views share their errors, so one that agrees counts only as far as it is new."""

@@ -21,7 +21,7 @@ from nextview.matching.templates import (
 from nextview.render.surface import MASK
 
 _SAME_PEAK = 22.0
-_EXAMINED = 160
+_EXAMINED, _FAR_OFF = 160, 1.45
 
 
 class TemplateIndex:
@@ -47,6 +47,15 @@ class Proposals:
         products -= np.square(self._points).sum(axis=1, keepdims=True) / 2
         self.distances = index.lengths - 2 * products.max(axis=0).reshape(index.lengths.shape)
         """(shapes, directions): squared, by shape alone, at the best roll."""
+
+    def nearest(self, most: int) -> list[int]:
+        """The shapes that are worth aligning. Colors rule out most of those that have them."""
+        ranked = np.argsort(self.distances.min(axis=1))[:most].tolist()
+        colored = {
+            shape: self._distances(shape).min() for shape in ranked if shape in self._index.colors
+        }
+        limit = _FAR_OFF * min(colored.values(), default=0)
+        return [shape for shape in ranked if colored.get(shape, 0) <= limit]
 
     def of(self, shape: int, count: int, symmetries: NDArray[np.float64]) -> list[Placing]:
         """The likeliest placings, of which no two are near, or the same by symmetry."""

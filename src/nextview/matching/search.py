@@ -23,8 +23,9 @@ from nextview.imaging.types import Cutout
 
 MARGIN = 1.18
 """A window's side over its part's length."""
-_WELL_FRAMED, _ZOOMS = 0.68, 3
+_WELL_FRAMED, _ZOOMS = 0.68, 4
 _LIKELY, _FEWEST_PLACES = 0.4, 4
+_SMALL, _FAMILIAR = 0.15, 1.5
 _MOST_PARTS, _COMPARABLE = 3, 0.15
 
 
@@ -47,12 +48,14 @@ def parts_in(frame: Frame) -> list[Reading]:
     parts: list[Reading] = []
     for blob in blobs[:_MOST_PARTS]:
         taken = any(part.covers(blob.box) for part in parts)
-        if taken or (parts and blob.weight < _COMPARABLE * blobs[0].weight):
+        if taken or (
+            any(part.is_solid for part in parts) and blob.weight < _COMPARABLE * blobs[0].weight
+        ):
             continue
         part = read_part(canvas, whole, blob)
         if part and not any(each.covers(part.box) for each in parts):
             parts.append(part)
-    return parts
+    return sorted(parts, key=lambda part: not part.is_solid)
 
 
 def cutout_for(frame: Frame, features: Features) -> Cutout | None:
@@ -83,31 +86,37 @@ def is_crowded(frame: Frame) -> bool:
     parts: list[Reading] = frame.answers.get(parts_in) or []
     if not parts or (frame.background is not None and frame.roi is None):
         return bool((cutout := vars(frame).get("cutout")) and cutout.has_company)
-    canvas, outward = frame.canvas, np.array([-1, -1, 1, 1])
-    areas = [
-        part.central.sum() * part.window.side**2
-        for part in parts
-        if part.is_solid
-        and (outward * part.box < outward * canvas.region - 0.03 * part.window.side).all()
-    ]
-    return not canvas.is_outlined and sum(area > COMPANY * max(areas) for area in areas) > 1
+    whole = [part for part in parts if part.is_solid and not _is_at_edge(part, frame.canvas)]
+    areas = [part.central.sum() * part.window.side**2 for part in whole]
+    return not frame.canvas.is_outlined and sum(area > COMPANY * max(areas) for area in areas) > 1
 
 
-def read_part(canvas: Canvas, reading: Reading, blob: Blob | None = None) -> Reading | None:
+def is_fixture(part: Reading, canvas: Canvas, familiarity: float) -> bool:
+    """A rail or a clamp reaches a little way into the frame, and resembles nothing enrolled."""
+    is_small = part.window.side < _SMALL * max(canvas.size)
+    return familiarity < _FAMILIAR and is_small and _is_at_edge(part, canvas)
+
+
+def _is_at_edge(part: Reading, canvas: Canvas) -> bool:
+    outward = np.array([-1, -1, 1, 1])
+    return bool((outward * part.box >= outward * canvas.region - 0.03 * part.window.side).any())
+
+
+def read_part(
+    canvas: Canvas, reading: Reading, blob: Blob | None = None, zooms: int = _ZOOMS
+) -> Reading | None:
     """A reading that the blob fills, or by default the central part. `None` if it is no part."""
-    for zoom in range(_ZOOMS + 1):
+    for zoom in range(zooms + 1):
         central = next(iter(blobs_in(reading, reading.central)), None)
         if (blob := blob or central) is None:
             return None
         wanted, cut = canvas.window(blob.box, MARGIN), _is_cut(blob.box, reading.window, canvas)
         fills = wanted.side > _WELL_FRAMED * MARGIN * reading.window.side
-        if central and (zoom == _ZOOMS or (fills and not cut and central.weight > blob.weight / 2)):
+        if central and (zoom == zooms or (fills and not cut and central.weight > blob.weight / 2)):
             return reading
-        if zoom < _ZOOMS:
-            reading, blob = (
-                read(canvas, canvas.window(blob.box, MARGIN * (1.4 if cut else 1))),
-                None,
-            )
+        if zoom < zooms:
+            window = canvas.window(blob.box, MARGIN * (1.6 if cut else 1))
+            reading, blob = read(canvas, window, is_alone=reading.is_alone), None
     return None
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,8 +13,9 @@ from numpy.typing import NDArray
 
 from nextview.features.surface import MAP_SIDE, Reading, read
 from nextview.imaging.canvas import Canvas, Window
-from nextview.imaging.cutout import Box
 from nextview.matching.search import MARGIN, read_part
+from nextview.matching.solid import Solid
+from nextview.matching.spotting import spots
 
 MOST_PARTS = 200
 _SIDE, _TILE = 320, 0.58
@@ -20,30 +23,83 @@ _SIDE, _TILE = 320, 0.58
 _LIKELY, _FEWEST_PLACES = 0.45, 10
 _NEW_SHARE, _MOST_FAILURES = 0.5, 12
 _THICKNESSES = 7.0
-"""A blob that is this many times as long as it is thick, and not straight, may be several parts."""
+"""A blob that is wider than this many times half its thickness may be several parts."""
+_BUSY, _MOST_SPOTTED, _VAGUE, _PICKED = 0.22, 40, 0.85, 2.5
+_OTHER_HUE, _FEWEST_OF_A_HUE = 0.05, 40
 
 
-def all_parts(canvas: Canvas) -> Iterator[Reading]:
+class _Blob(NamedTuple):
+    cells: NDArray[np.bool_]
+    depth: float
+    """Half its thickness."""
+    spot: tuple[int, int]
+    """Where it is thickest."""
+
+
+def all_parts(
+    canvas: Canvas, solids: Sequence[Solid], is_known: Callable[[Reading], bool]
+) -> Iterator[Reading]:
+    """Before a busy backdrop, only what resembles one of `solids`, if there are any."""
     scale = _SIDE / max(canvas.size)
     left = (_parts_map(canvas, scale) > _LIKELY).view(np.uint8)
-    taken, found, failures = np.zeros(left.shape, bool), 0, 0
-    while found < MOST_PARTS and failures < _MOST_FAILURES and (aim := _next_aim(left)):
-        box, spot, cells = aim
-        window = canvas.window(
-            (box[0] / scale, box[1] / scale, box[2] / scale, box[3] / scale), MARGIN
-        )
-        part = read_part(canvas, read(canvas, window))
-        own = (
-            _laid(part, part.central, scale, left.shape) > _LIKELY if part else np.zeros_like(taken)
-        )
+    rgb, inside = canvas.warped(np.eye(2, 3) / scale, left.shape[::-1])
+    seams, backdrop = _seams(rgb), inside & ~_grown(left > 0)
+    if 0 < len(solids) <= _MOST_SPOTTED and seams[backdrop].sum() > _BUSY * backdrop.sum():
+        return _spotted(canvas, solids, scale, left.shape)
+    return _read_off(canvas, left, seams, scale, is_known)
+
+
+def _spotted(
+    canvas: Canvas, solids: Sequence[Solid], scale: float, shape: tuple[int, ...]
+) -> Iterator[Reading]:
+    taken = np.zeros(shape, bool)
+    for box in spots(canvas, solids):
+        left, top, right, bottom = np.multiply(box, scale).astype(int).tolist()
+        if taken[top : bottom + 1, left : right + 1].mean() > _NEW_SHARE:
+            continue
+        if part := read_part(
+            canvas, read(canvas, canvas.window(box, MARGIN), is_alone=False), zooms=2
+        ):
+            own = _laid(part, part.central, scale, shape) > _LIKELY
+            if part.solidity > _VAGUE and (own & ~taken).sum() > _NEW_SHARE * own.sum():
+                taken |= own
+                yield replace(part, picked=_PICKED)
+
+
+def _read_off(
+    canvas: Canvas,
+    left: NDArray[np.uint8],
+    seams: NDArray[np.bool_],
+    scale: float,
+    is_known: Callable[[Reading], bool],
+) -> Iterator[Reading]:
+    def part_at(cells: NDArray[np.bool_], *, is_alone: bool) -> Reading | None:
+        x, y, width, height = (side / scale for side in cv2.boundingRect(cells.view(np.uint8)))
+        window = canvas.window((x, y, x + width, y + height), MARGIN)
+        return read_part(canvas, read(canvas, window, is_alone=is_alone))
+
+    taken, tried_whole = np.zeros((2, *left.shape), bool)
+    found = failures = 0
+    while (
+        found < MOST_PARTS
+        and failures < _MOST_FAILURES
+        and (blob := _thickest(left, _FEWEST_PLACES))
+    ):
+        aim, part = _one_parts_share(blob, seams), None
+        # What looks like several parts may be one of several colors, which only its name can tell.
+        if aim.sum() < blob.cells.sum() and not tried_whole[blob.cells].any():
+            tried_whole |= blob.cells
+            whole = part_at(blob.cells, is_alone=True)
+            part = whole if whole and is_known(whole) else None
+        part, before = part or part_at(aim, is_alone=False), left.sum()
+        own = _laid(part, part.central, scale, left.shape) > _LIKELY if part else aim & False
         if part and (own & ~taken).sum() > _NEW_SHARE * own.sum():
             found, taken = found + 1, taken | own
-            left[cv2.dilate(own.view(np.uint8), np.ones((5, 5), np.uint8)) > 0] = 0
+            left[_grown(own)] = 0
             yield part
-        else:
+        if before - left.sum() < _FEWEST_PLACES:
             failures += 1
-            left[cells] = 0
-        cv2.circle(left, spot, 2, 0, cv2.FILLED)
+            left[_grown(aim)] = 0
 
 
 def _parts_map(canvas: Canvas, scale: float) -> NDArray[np.float32]:
@@ -74,20 +130,35 @@ def _laid(
     return cv2.warpPerspective(values.astype(np.float32), matrix, shape[::-1])
 
 
-def _next_aim(left: NDArray[np.uint8]) -> tuple[Box, tuple[int, int], NDArray[np.bool_]] | None:
-    """Around the thickest place that is left: a box, that place, and its blob's cells there."""
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(left)
-    large = (stats[:, cv2.CC_STAT_AREA] >= _FEWEST_PLACES) & (np.arange(count) > 0)
-    depths = cv2.distanceTransform(np.pad(left, 1), cv2.DIST_L2, 3)[1:-1, 1:-1] * large[labels]
+def _seams(rgb: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Where the hue changes, or the lightness by more than shading does."""
+    light = rgb.sum(axis=2, dtype=np.float32, keepdims=True) + 40
+    layers = np.dstack([rgb / light, 0.06 * np.log(light)])
+    return (
+        cv2.morphologyEx(layers, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(axis=2)
+        > _OTHER_HUE
+    )
+
+
+def _one_parts_share(blob: _Blob, seams: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The cells around a blob's thickest place, as far as they seem to be one part's."""
+    plain = (blob.cells & ~seams).view(np.uint8)
+    areas = cv2.connectedComponentsWithStats(plain, connectivity=4)[2][1:, cv2.CC_STAT_AREA]
+    if (areas >= _FEWEST_OF_A_HUE).sum() > 1 and (piece := _thickest(plain, _FEWEST_OF_A_HUE)):
+        blob = _Blob(_grown(piece.cells) & blob.cells, piece.depth + 1, piece.spot)
+    cells, reach = blob.cells, _THICKNESSES * blob.depth
+    if min(cv2.minAreaRect(cv2.findNonZero(cells.view(np.uint8)))[1]) > reach:
+        return cells & (cv2.circle(np.zeros_like(plain), blob.spot, round(reach / 2), 1, -1) > 0)
+    return cells
+
+
+def _thickest(mask: NDArray[np.uint8], fewest: int) -> _Blob | None:
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
+    large = (stats[:, cv2.CC_STAT_AREA] >= fewest) & (np.arange(count) > 0)
+    depths = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1] * large[labels]
     _, depth, _, spot = cv2.minMaxLoc(depths)
-    if depth == 0:
-        return None
-    cells = labels == labels[spot[::-1]]
-    hull = cv2.contourArea(cv2.convexHull(cv2.findNonZero(cells.view(np.uint8))))
-    if max(stats[labels[spot[::-1]], 2:4]) > _THICKNESSES * depth and cells.sum() < 0.7 * hull:
-        cells &= (
-            cv2.circle(np.zeros_like(left), spot, round(_THICKNESSES * depth / 2), 1, cv2.FILLED)
-            > 0
-        )
-    x, y, width, height = cv2.boundingRect(cells.view(np.uint8))
-    return (x, y, x + width, y + height), spot, cells
+    return _Blob(labels == labels[spot[::-1]], depth, spot) if depth else None
+
+
+def _grown(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return cv2.dilate(cells.view(np.uint8), np.ones((5, 5), np.uint8)) > 0

@@ -71,17 +71,22 @@ class UnorderedFace(Face):
         return {k: v for k, v in vars(self).items() if k not in ("seen", "summaries")}
 
 
+def traits_of_color(rgb: np.ndarray) -> np.ndarray:
+    """From (..., RGB) to the log lightness and two axes of hue."""
+    red, green, blue = np.moveaxis(rgb, -1, 0)
+    light = red + green + blue + 60
+    return np.stack([np.log(light), (red - green) / light, ((red + green) / 2 - blue) / light], -1)
+
+
 def traits_of(reading: Reading) -> NDArray[np.float32]:
     """The part's log lightness, two axes of hue, and the log of its length over its width."""
     rgb = cv2.resize(reading.rgb, (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_AREA)
-    red, green, blue = np.median(rgb[reading.central >= 0.8 * reading.central.max()], axis=0)
-    light = red + green + blue + 60
-    hues = (red - green) / light, ((red + green) / 2 - blue) / light
+    color = traits_of_color(np.median(rgb[reading.central >= 0.8 * reading.central.max()], axis=0))
     sums = cv2.moments(reading.central * (reading.central > reading.central.max() / 2))
     short, long = (
         np.linalg.eigvalsh([[sums["mu20"], sums["mu11"]], [sums["mu11"], sums["mu02"]]]) + 1
     )
-    return np.array([np.log(light), *hues, np.log(long / short) / 2], np.float32)
+    return np.array([*color, np.log(long / short) / 2], np.float32)
 
 
 def similarities(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +14,7 @@ from nextview.checking.vantage import Body
 from nextview.features.surface import Reading
 from nextview.geometry.rigid import degrees_apart
 from nextview.imaging.frame import Frame
+from nextview.inference.evidence import FrameQuality
 from nextview.matching.search import parts_in
 from nextview.recognition.recognizer import Recognizer
 
@@ -21,7 +23,7 @@ _GATE = 0.45
 _UNSURE_DEPTH = 0.25
 _LOCATED = 0.6
 """A part is where its best guess puts it, while it is no likelier a stranger than this."""
-_PARALLAX = 8.0
+_PARALLAX, _DOUBTFUL, _SCRAP = 8.0, 0.03, 0.6
 
 
 class Ray:
@@ -57,11 +59,11 @@ def meeting(rays: Sequence[Ray]) -> NDArray[np.float64] | None:
 class Track:
     def __init__(self, recognizer: Recognizer, frame: Frame, is_last: bool) -> None:
         self.recognizer, self._rays = recognizer, list[Ray]()
+        self._missed = 0
         self.result = recognizer.fuse(frame, is_last=is_last)
         self._note(frame)
-        self.is_an_object = (
-            frame.once(parts_in)[0].is_solid or recognizer.stranger_probability < _LOCATED
-        )
+        is_likely = frame.once(parts_in)[0].is_solid or recognizer.stranger_probability < _LOCATED
+        self.is_an_object = is_likely and self.result.frame is not FrameQuality.EMPTY
         """A stain or a shadow resembles nothing enrolled, and is not surely a part either."""
 
     @property
@@ -77,9 +79,10 @@ class Track:
         if frame:
             result = recognizer.fuse(frame, is_last=is_last)
             if is_sure or recognizer.belief.log_odds > before:
-                self.result = result
+                self.result, self._missed = result, 0
                 return self._note(frame)
             recognizer.undo()
+        self._missed += 1
         self.result = replace(recognizer.conclude() if is_last else self.result, box=None)
 
     def miss(self, ray: Ray) -> float:
@@ -107,6 +110,35 @@ class Track:
             return False
         length = min(one.solid.shape.diameter, two.solid.shape.diameter)
         return bool(np.linalg.norm(one.center - two.center) < 0.2 * length)
+
+    def is_a_ghost(self, others: Sequence[Track]) -> bool:
+        """A doubtful thing: a piece or a shadow of a likelier part, or never seen again."""
+        doubt = self.recognizer.stranger_probability
+        if self.result.size_checked or self.result.label:
+            return False
+        if self.result.box is None:
+            return (len(self._rays) < 2 or doubt > _LOCATED) and self._missed > (doubt < _DOUBTFUL)
+        if doubt <= _DOUBTFUL:
+            return False
+        low, high = np.reshape(self.result.box, (2, 2))
+        middle, length = ((low + high) / 2).tolist(), np.linalg.norm(high - low)
+        for other in others:
+            if other.result.box and other.recognizer.stranger_probability < _DOUBTFUL:
+                lines = [line.astype(np.float32) for line in other.outline]
+                inside = max(
+                    (cv2.pointPolygonTest(line, middle, True) for line in lines), default=-np.inf
+                )
+                is_scrap = length < _SCRAP * np.linalg.norm(
+                    np.subtract(other.result.box[2:], other.result.box[:2])
+                )
+                if inside > -length * is_scrap:
+                    return True
+        return False
+
+    @property
+    def outline(self) -> list[NDArray[np.float64]]:
+        """In the last frame."""
+        return self.recognizer.outlines[-1] if self.result.box else []
 
     def _note(self, frame: Frame) -> None:
         if frame.pose is not None:

@@ -67,7 +67,7 @@ class _Step:
 
     @cached_property
     def world(self) -> World:
-        return World(self.tactics.run)
+        return World(self.tactics)
 
 
 class Recognizer:
@@ -270,6 +270,7 @@ class Recognizer:
             lambda: self._ahead(step),
             step.can_plan,
             has_sides_left,
+            inspection.worst is not None and (step.can_plan or bool(step.poses)),
         )
 
     def _scores(self, outlook: Outlook) -> NDArray[np.float64]:
@@ -287,7 +288,7 @@ class Recognizer:
             scores = checked_numbers("The planner's answer", answer, len(poses))
         elif planner == "random":
             scores = self._rng(step, "scores").random(len(poses))
-        elif self.intrinsics and (doubts := step.world.doubts(self.stranger_probability)):
+        elif self.intrinsics and (doubts := step.world.doubts):
             scores += doubts.gains(poses, self.intrinsics, [])
         scores = self._less_costs(scores, list(poses), step.poses)
         return poses[best_pose(poses, scores, step.poses)].copy()

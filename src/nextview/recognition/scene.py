@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from nextview.imaging.frame import Frame
 from nextview.imaging.read import read_background
 from nextview.imaging.types import ImageLike
 from nextview.matching.search import MARGIN, showing
+from nextview.matching.solid import MeshFace, Solid
 from nextview.matching.spread import all_parts
 from nextview.model import Model
 from nextview.recognition.following import Track, assigned, poses_seem_inverted
@@ -28,7 +30,7 @@ from nextview.recognition.world import inverted_poses
 
 _WORTH_A_LOOK = 0.3
 """The share of a located part that must be in sight."""
-_SETTLED_WORTH = 0.1
+_SETTLED_WORTH, _KNOWN = 0.1, 0.3
 
 
 class Scene:
@@ -55,7 +57,7 @@ class Scene:
     @property
     def outlines(self) -> list[list[NDArray[np.float64]]]:
         """For each result, its fitted outline in the last frame: closed lines of pixels."""
-        return [t.recognizer.outlines[-1] if t.result.box else [] for t in self._tracks]
+        return [track.outline for track in self._tracks]
 
     def observe(self, image: ImageLike, at: ArrayLike | None = None) -> list[Result]:
         """A result for each object so far. Without a 4×4 `at`, the frame stands alone."""
@@ -63,7 +65,10 @@ class Scene:
         require(view is None, "at", at, "a 4×4 world_from_camera, or leave it out")
         setting = self._options["background"], self._options.get("roi"), None, "", self.intrinsics
         frame = Frame(image, None, *setting, pose)
-        parts = sorted(all_parts(frame.canvas), key=lambda part: (part.box[1], part.box[0]))
+        parts = sorted(
+            all_parts(frame.canvas, self._solids(), partial(self._is_known, frame)),
+            key=lambda part: (part.box[1], part.box[0]),
+        )
         tracks, visited = (
             (self._tracks, self._visited) if pose is not None and self._visited else ([], [])
         )
@@ -81,7 +86,8 @@ class Scene:
         for number, track in enumerate(tracks):
             part = parts[owners[number]] if number in owners else self._sought(track, frame)
             track.follow(showing(frame, part) if part else None, is_last, is_sure=number in owners)
-        self._tracks = [*tracks, *(each for each in new if not any(map(each.is_same_as, tracks)))]
+        tracks = [*tracks, *(each for each in new if not any(map(each.is_same_as, tracks)))]
+        self._tracks = [track for track in tracks if not track.is_a_ghost(tracks)]
         self._visited = visited
         return [replace(track.result, views=max(len(visited), 1)) for track in self._tracks]
 
@@ -100,7 +106,7 @@ class Scene:
             ).random(len(poses))
         else:
             for track in self._tracks:
-                if doubts := track.recognizer.world.doubts(track.recognizer.stranger_probability):
+                if doubts := track.recognizer.world.doubts:
                     worth = _SETTLED_WORTH if track.result.status is Status.UNKNOWN else 1
                     scores += worth * doubts.gains(poses, self.intrinsics, self._others(track))
         if (move_cost := self._options.get("move_cost")) and self._visited:
@@ -108,6 +114,14 @@ class Scene:
                 scores, list(poses), self._visited[-1], move_cost, callable(planner)
             )
         return poses[best_pose(poses, scores, self._visited)].copy()
+
+    def _solids(self) -> list[Solid]:
+        """None unless all objects are meshes, as only those can be sought by their looks."""
+        solids = [face.solid if isinstance(face, MeshFace) else None for face in self.model.faces]
+        return list(filter(None, dict.fromkeys(solids))) if all(solids) else []
+
+    def _is_known(self, frame: Frame, part: Reading) -> bool:
+        return self._started(frame, part, is_last=True).recognizer.stranger_probability < _KNOWN
 
     def _started(self, frame: Frame, part: Reading, is_last: bool) -> Track:
         options: dict[str, Any] = {**self._options, "planner": None, "move_cost": None}
@@ -121,7 +135,11 @@ class Scene:
         if visible_share(body, frame.pose, frame.camera, self._others(track)) < _WORTH_A_LOOK:
             return None
         box = box_in_frame(body, frame.pose, frame.camera)
-        return None if box is None else read(frame.canvas, frame.canvas.window(tuple(box), MARGIN))
+        return (
+            None
+            if box is None
+            else read(frame.canvas, frame.canvas.window(tuple(box), MARGIN), is_alone=False)
+        )
 
     def _others(self, track: Track) -> list[Body]:
         return [body for each in self._tracks if each is not track and (body := each.body)]

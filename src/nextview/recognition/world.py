@@ -20,8 +20,9 @@ from nextview.geometry.placing import degrees_between
 from nextview.geometry.rigid import pose_from
 from nextview.geometry.view import View
 from nextview.inference.decision import Status
+from nextview.inference.evidence import Evidence
 from nextview.inference.pose import SIGMAS
-from nextview.inference.run import Run
+from nextview.inference.tactics import Tactics
 from nextview.matching.solid import MeshFace, Solid
 from nextview.recognition.result import Result
 
@@ -34,13 +35,10 @@ _HEIGHTS, _STEP = (30, 50, 70), 30
 class World:
     """Of the meshes among a run's candidates. With none, it knows nothing."""
 
-    def __init__(self, run: Run) -> None:
-        self._run, self._faces = run, run.setup.appearance.faces
-        found = (
-            p for e in run.evidence for p in (e.parts if isinstance(e, MixedEvidence) else [e])
-        )
-        latest = [each for each in found if isinstance(each, MeshEvidence)][-1:]
-        self.evidence = latest[0] if latest else None
+    def __init__(self, tactics: Tactics) -> None:
+        self._tactics, self._run = tactics, (run := tactics.run)
+        self._faces = run.setup.appearance.faces
+        self.evidence = next(filter(None, map(_of_meshes, reversed(run.evidence))), None)
         self._leader = self._solid_of(run.belief.ranking[0][0])
 
     @property
@@ -69,11 +67,20 @@ class World:
                     bodies.append(Body(self._solids[solid], at.rotation, at.center, share))
         return bodies
 
-    def doubts(self, stranger: float) -> Doubts | None:
+    @property
+    def doubts(self) -> Doubts | None:
         if self.evidence is None or not self.bodies:
             return None
         cameras = [each.world_from_camera[:3, 3] for each in self.evidence.sizing.sightings]
-        return Doubts(self.bodies, 1.0 if self.size_is_due else stranger, np.array(cameras))
+        worst, stranger = (
+            self._tactics.inspection.worst,
+            1.0 if self.size_is_due else self._tactics.stranger,
+        )
+        doubted = _of_meshes(self._run.frames[worst.frame].evidence) if worst else None
+        pose = doubted.shown.world_from_camera if doubted else None
+        return Doubts(
+            self.bodies, stranger, np.array(cameras), None if pose is None else pose[:3, 3]
+        )
 
     def poses_around(self, camera: NDArray[np.float64]) -> list[NDArray[np.float64]]:
         """Cameras that look at the part from all round, as far away as this one."""
@@ -159,6 +166,11 @@ class World:
 
     def _poses(self, solid: int | None) -> list[Located]:
         return self.evidence.sizing.poses(solid) if self.evidence and solid is not None else []
+
+
+def _of_meshes(evidence: Evidence | None) -> MeshEvidence | None:
+    parts = evidence.parts if isinstance(evidence, MixedEvidence) else [evidence]
+    return next((each for each in parts if isinstance(each, MeshEvidence)), None)
 
 
 def inverted_poses() -> OptionError:

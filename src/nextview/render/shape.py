@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ from nextview.render.surface import (
     sample,
 )
 
-_MOST_TRIANGLES = 6000
+_MOST_TRIANGLES, _COARSE_TRIANGLES = 6000, 900
 _PAINT_SIDE, _PAINTED_FROM = 96, 26
 _BARE_GRAY, _TOWARD_LAMP = 225, np.array([-0.45, -0.6, -0.66], np.float32)
 _UNLIT = Lamp(ambient=1, diffuse=0, gloss=0)
@@ -45,22 +46,20 @@ class Shape:
         center = _hull_center(mesh.vertices)
         diameter = 2 * float(np.linalg.norm(mesh.vertices - center, axis=1).max())
         unit = mesh.shifted(*-center).transformed(np.eye(3) / diameter)
-        vertices, triangles = unit.vertices, unit.triangles
-        if len(triangles) > _MOST_TRIANGLES:
-            from fast_simplification import simplify
-
-            vertices, triangles = simplify(vertices, triangles, target_count=_MOST_TRIANGLES)
-        return cls(
-            np.ascontiguousarray(vertices, np.float64),
-            np.ascontiguousarray(triangles, np.int32),
-            _paint_of(unit) if textured else NO_PAINT,
-            center,
-            diameter,
-        )
+        light = _simplified(unit.vertices, unit.triangles, _MOST_TRIANGLES)
+        return cls(*light, _paint_of(unit) if textured else NO_PAINT, center, diameter)
 
     @property
     def textured(self) -> bool:
         return self.paint.size > 0
+
+    @cached_property
+    def coarse(self) -> Shape:
+        """For small maps, whose time goes by the triangles."""
+        if len(self.triangles) <= 2 * _COARSE_TRIANGLES:
+            return self
+        vertices, triangles = _simplified(self.vertices, self.triangles, _COARSE_TRIANGLES)
+        return replace(self, vertices=vertices, triangles=triangles)
 
     def drawn(self, placing: Placing, side: int) -> NDArray[np.float32]:
         """Its surface map, with the layers of color if it has any."""
@@ -86,6 +85,16 @@ class Shape:
         direct = 0.3 if self.textured else 0.62
         rgb = self.colors(placing, side) * (1 - direct + direct * facing.clip(0, 1))[..., None]
         return np.rint(np.dstack([rgb, 255 * maps[..., MASK]])).astype(np.uint8)
+
+
+def _simplified(
+    vertices: np.ndarray, triangles: np.ndarray, most: int
+) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    if len(triangles) > most:
+        from fast_simplification import simplify
+
+        vertices, triangles = simplify(vertices, triangles, target_count=most)
+    return np.ascontiguousarray(vertices, np.float64), np.ascontiguousarray(triangles, np.int32)
 
 
 def around(count: int) -> NDArray[np.float64]:
