@@ -17,7 +17,7 @@ from nextview.geometry.placing import Placing, degrees_between
 from nextview.matching.proposals import Proposals, TemplateIndex
 from nextview.matching.solid import Solid
 
-_SAME_POSE, _MOST_BY_COLOR = 14.0, 4.0
+_SAME_POSE, _MOST_BY_COLOR = 14.0, 3.0
 _CLOSE_NATS, _MOST_SPINS, _MOST_SPUN = 7.0, 25, 3
 _HOPELESS = 1.8
 """A pose is not followed up if its coarse cost is this many times the best one's."""

@@ -21,7 +21,7 @@ from nextview.matching.templates import (
 from nextview.render.surface import MASK
 
 _SAME_PEAK = 22.0
-_EXAMINED, _FAR_OFF = 160, 1.45
+_EXAMINED, _FAR_OFF = 160, 25.0
 
 
 class TemplateIndex:
@@ -54,7 +54,7 @@ class Proposals:
         colored = {
             shape: self._distances(shape).min() for shape in ranked if shape in self._index.colors
         }
-        limit = _FAR_OFF * min(colored.values(), default=0)
+        limit = min(colored.values(), default=0) + _FAR_OFF
         return [shape for shape in ranked if colored.get(shape, 0) <= limit]
 
     def of(self, shape: int, count: int, symmetries: NDArray[np.float64]) -> list[Placing]:
