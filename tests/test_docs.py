@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import nextview
 from benchmarks.segmentation import found_mask
+from nextview import demo_scene
 from nextview.cli import app
 from nextview.render.parts import random_part
 from nextview.rigs.virtual import BACKDROP
@@ -62,6 +63,13 @@ def files(tmp_path_factory):
     for azimuth in range(0, 420, 4):
         video.write(frame(random_part(4), azimuth))
     video.release()
+    (folder / "cad").mkdir()
+    for label in "bracket", "bushing":
+        mesh = demo_scene.part(label)
+        trimesh.Trimesh(mesh.vertices, mesh.triangles).export(folder / f"cad/{label}.stl")
+    for name, pose in zip(("one", "two", "three"), demo_scene.POSES[::5], strict=False):
+        photo = demo_scene.photograph(demo_scene.part("bushing", (200, 70, 60)), pose)
+        Image.fromarray(photo).save(folder / f"{name}.jpg")
     (folder / "scans").mkdir()
     for size, name in enumerate(
         ("bracket.stl", "housing.obj", "scans/block.ply", "spacer.stl"), start=2

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from nextview import Intrinsics, NextviewError
+from nextview.cli.options import read_pose
 from nextview.imaging.canvas import Canvas
 
 LENS = Intrinsics(700, 705, 322, 237, (-0.2, 0.07, 0.001, 0, 0), (640, 480))
@@ -75,3 +76,16 @@ def test_a_window_shows_each_pixel_where_it_says():
     sums = cv2.moments(canvas.square(window, 224)[0][..., 0])
     middle = (np.array([sums["m10"], sums["m01"]]) / sums["m00"] + 0.5) / 224
     assert window.in_frame(middle) == pytest.approx((540.5, 90.5), abs=0.25)
+
+
+@pytest.mark.parametrize("first", ["-0.5", "−0.5", '"-5e-1"'])
+def test_a_pose_file_keeps_its_signs(tmp_path, first):
+    (tmp_path / "pose.csv").write_text(f"[[{first}; 0, 0 0]\r\n" + "1\t" * 12, "utf-8-sig")
+    assert read_pose(tmp_path / "pose.csv") == [[-0.5, 0, 0, 0], *[[1] * 4] * 3]
+
+
+@pytest.mark.parametrize("first", ["(0.5)", "0.5-", "#DIV/0!", "0,5"])
+def test_a_pose_file_with_an_unclear_number_is_refused(tmp_path, first):
+    (tmp_path / "pose.csv").write_text(first + " 1" * 15)
+    with pytest.raises(NextviewError, match="Give the 16 numbers"):
+        read_pose(tmp_path / "pose.csv")

@@ -87,16 +87,16 @@ def parse_view(flag: str, text: str) -> "View":
 
 
 def read_pose(path: Path) -> list[list[float]]:
-    """From a file that holds the matrix's 16 numbers by rows, with any punctuation."""
-    found = re.findall(
-        r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", path.read_text("utf-8-sig", "replace")
-    )
+    """From a file that holds the matrix's 16 numbers by rows, as text, CSV or JSON."""
+    words = re.findall(r'[^\s,;"\[\]]+', path.read_text("utf-8-sig", "replace"))
+    wanted = "Give the 16 numbers of world_from_camera, row by row, with decimal points."
+    try:
+        found = [float(word.replace("−", "-")) for word in words]
+    except ValueError as error:
+        raise OptionError(f"{path}: {error!s:.80}. {wanted}") from None
     if len(found) != 16:
-        raise OptionError(
-            f"{path}: it holds {len(found)} numbers. Give the 16 of world_from_camera, row by row, "
-            "in UTF-8 and with decimal points."
-        )
-    return [[float(each) for each in found[row : row + 4]] for row in range(0, 16, 4)]
+        raise OptionError(f"{path}: it holds {len(found)} numbers. {wanted}")
+    return [found[row : row + 4] for row in range(0, 16, 4)]
 
 
 def check_one_each(flag: str, values: list[Any] | None, photos: int) -> None:
