@@ -22,11 +22,11 @@ from nextview.features.surface import Reading
 from nextview.geometry.placing import degrees_between
 from nextview.geometry.rigid import degrees_apart, pose_from
 from nextview.geometry.view import View
-from nextview.inference.evidence import ANYWHERE, FrameQuality, Sights, fresh_share
+from nextview.inference.evidence import ANYWHERE, SHARED_DEGREES, FrameQuality, Sights, fresh_share
 
 _ANY_POSE = 0.02
 """The chance that the pose is none that the rig's angles allow."""
-_SHARED_DEGREES, _LEAST_NOVELTY = 10.0, 0.25
+_LEAST_NOVELTY = 0.25
 _LEAD_WORTH, _FULL_LEAD = 0.4, 8.0
 _POSE_SLACK, _POSE_DEPTH = 20.0, 4.0
 
@@ -171,7 +171,7 @@ class MeshEvidence:
         for each in self._setting.earlier:
             if fits := each.look.fits_of(best.solid):
                 apart = degrees_apart(fits[0].placing.rotation[2], sides).min()
-                squared.append((apart / _SHARED_DEGREES) ** 2)
+                squared.append((apart / SHARED_DEGREES) ** 2)
         return max(fresh_share(squared), _LEAST_NOVELTY)
 
     def _table(self, solid: int) -> NDArray[np.float32]:

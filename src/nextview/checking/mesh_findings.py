@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from nextview.checking.mesh_look import Fit
 from nextview.checking.mesh_set import MeshSet, in_sight
 from nextview.features.surface import MAP_SIDE, Reading
-from nextview.imaging.frame import box_around
 from nextview.inference.evidence import Box, Flaw
 from nextview.render.shape import Shape
 from nextview.render.surface import MASK, NORMAL
@@ -41,14 +40,8 @@ class MeshFindings:
 
     @cached_property
     def outline(self) -> list[NDArray[np.float64]]:
-        side = 3 * MAP_SIDE
-        covered = (self._shape.drawn(self.fit.placing, side)[..., MASK] > 0.5).view(np.uint8)
-        lines = cv2.findContours(covered, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        return [
-            self.reading.window.in_frame((line[:, 0] + 0.5) / side)
-            for line in lines
-            if len(line) > 2
-        ]
+        coverage = self._shape.drawn(self.fit.placing, 3 * MAP_SIDE)[..., MASK]
+        return self.reading.outline_of(coverage, holes=True)
 
     @cached_property
     def checked(self) -> NDArray[np.bool_] | None:
@@ -64,14 +57,11 @@ class MeshFindings:
             key=lambda cells: -differs[cells].max(),
         )
         for cells in found[:_MOST_FLAWS]:
-            x, y, width, height = cv2.boundingRect(cells.view(np.uint8))
-            corners = self.reading.window.in_frame(
-                np.array([(x, y), (x + width, y + height)]) / len(cells)
-            )
+            box = self.reading.box_of(cv2.boundingRect(cells.view(np.uint8)), len(cells))
             place = self._place(np.argwhere(cells & (differs == differs[cells].max()))[0])
             aside = np.degrees(np.arcsin((self.fit.placing.rotation @ place[1])[0].clip(-1, 1)))
             peak = float(differs[cells].max())
-            flaw = box_around(corners), min(peak - _EVEN_ODDS, _MOST_ALONE), True, float(aside)
+            flaw = box, min(peak - _EVEN_ODDS, _MOST_ALONE), True, float(aside)
             flaws.append(
                 Flaw(*flaw, (place, self.side_is_known, self.is_placed), suspect=peak > _SUSPECT)
             )
@@ -120,9 +110,6 @@ class MeshFindings:
             return np.array([np.zeros(3), -placing.rotation[2]])
         nearest = tuple(on_mesh[np.square(on_mesh - cell).sum(axis=1).argmin()])
         # Halfway to the camera, since a mark shows from about where it was seen.
-        normal = cv2.blur(self._shape.drawn(placing, side)[..., NORMAL], (3, 3))[nearest] - (
-            0,
-            0,
-            1,
-        )
+        normals = cv2.blur(self._shape.drawn(placing, side)[..., NORMAL], (3, 3))
+        normal = normals[nearest] - (0, 0, 1)
         return np.array([points[nearest], normal @ placing.rotation / np.linalg.norm(normal)])

@@ -31,7 +31,6 @@ class Fit(NamedTuple):
     agrees: float
     """The nats for this shape over any that would look different."""
     differs: NDArray[np.float32]
-    cost: float
     color: float
     """The nats for a textured mesh's colors over any others."""
 
@@ -125,9 +124,7 @@ class MeshLook:
         judgments = judged(self.reading, fits) if fits else []
         for each, fit, (score, agrees, differs) in zip(found, fits, judgments, strict=True):
             color = color_evidence(self.reading, *fit[:2]) if fit[0].textured else 0.0
-            self.fits.append(
-                Fit(each.shape, each.placing, score + color, agrees, differs, each.cost, color)
-            )
+            self.fits.append(Fit(each.shape, each.placing, score + color, agrees, differs, color))
             self._tried.setdefault(each.shape, []).append(each.placing.rotation)
 
     def _has(self, new: Aligned) -> bool:

@@ -16,7 +16,7 @@ from nextview.checking.confidence import SPOILED, Confidence, Standings, listed
 from nextview.checking.good_parts import GoodParts
 from nextview.checking.likeness import Likeness
 from nextview.features.patches import Patches
-from nextview.features.surface import MAP_SIDE, Reading
+from nextview.features.surface import Reading
 from nextview.geometry.lattice import Lattice
 from nextview.imaging.canvas import Canvas
 from nextview.imaging.frame import Frame, box_around
@@ -123,13 +123,8 @@ class UnorderedFindings:
 
     @property
     def outline(self) -> list[NDArray[np.float64]]:
-        covered = (cv2.resize(self.reading.central, None, fx=3, fy=3) > 0.5).view(np.uint8)
-        lines = cv2.findContours(covered, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        return [
-            self.reading.window.in_frame((line[:, 0] + 0.5) / (3 * MAP_SIDE))
-            for line in lines
-            if len(line) > 2
-        ]
+        coverage = cv2.resize(self.reading.central, None, fx=3, fy=3)
+        return self.reading.outline_of(coverage, holes=False)
 
     @cached_property
     def flaws(self) -> list[Flaw]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -94,6 +95,20 @@ class Reading:
         """A stain or a shadow is not."""
         return self.solidity > _SOLID and not self.picked
 
+    def outline_of(
+        self, coverage: NDArray[np.float32], *, holes: bool
+    ) -> list[NDArray[np.float64]]:
+        """Closed lines in the frame, around what a map of this window covers."""
+        mode = cv2.RETR_LIST if holes else cv2.RETR_EXTERNAL
+        lines = cv2.findContours((coverage > 0.5).view(np.uint8), mode, cv2.CHAIN_APPROX_SIMPLE)[0]
+        places = ((line[:, 0] + 0.5) / len(coverage) for line in lines if len(line) > 2)
+        return [self.window.in_frame(each) for each in places]
+
+    def box_of(self, rect: Sequence[int], side: int) -> Box:
+        """In the frame, from the x, y, width and height in a map of this window with this side."""
+        x, y, width, height = rect
+        return box_around(self.window.in_frame(np.array([(x, y), (x + width, y + height)]) / side))
+
     def covers(self, box: Box) -> bool:
         """Whether the middle of a box in the frame lies within the central part's."""
         middle = np.add(box[:2], box[2:]) / 2
@@ -105,9 +120,8 @@ class Reading:
         x, y, width, height = (
             cv2.boundingRect(alpha // 64) if alpha.max() >= 64 else (0, 0, SIDE, SIDE)
         )
-        corners = self.window.in_frame(np.array([(x, y), (x + width, y + height)]) / SIDE)
         rgba = np.dstack([self.rgb, alpha])[y : y + height, x : x + width].copy()
-        return Cutout(rgba, box_around(corners), frame_size)
+        return Cutout(rgba, self.box_of((x, y, width, height), SIDE), frame_size)
 
 
 def read(canvas: Canvas, window: Window, *, is_alone: bool = True) -> Reading:

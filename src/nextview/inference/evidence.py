@@ -19,6 +19,8 @@ from numpy.typing import ArrayLike, NDArray
 from nextview.geometry.lattice import Lattice
 
 ANYWHERE = 180.0
+SHARED_DEGREES = 10.0
+"""Views this near to each other share their errors."""
 
 Box: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom, in the pixels of the frame as it was given."""

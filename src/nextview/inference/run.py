@@ -16,6 +16,7 @@ from nextview.geometry.view import View
 from nextview.inference.belief import Belief, Hypotheses
 from nextview.inference.evidence import (
     ANYWHERE,
+    SHARED_DEGREES,
     Appearance,
     Evidence,
     Findings,
@@ -29,7 +30,6 @@ from nextview.inference.motion import Noise, diffused, heights_for
 from nextview.inference.prior import ENROLLED_LOG_ODDS, Prior
 from nextview.inference.slips import NOTICED, Slip, diagnosis
 
-_SHARED_DEGREES = 10.0
 _NEGLIGIBLE = 0.01
 _ROUNDS, _EXAMINED_PER_ROUND, _POSES_EXAMINED = 4, 24, 6
 _AT_ZERO = View(0)
@@ -175,7 +175,7 @@ class Run:
             return 1.0
         alike, earlier = (FrameQuality.OK, frame.quality), [self.frames[i] for i in self.counted]
         apart = [frame.view.degrees_to(f.view) for f in earlier if f.view and f.quality in alike]
-        return fresh_share(np.square(np.divide(apart, _SHARED_DEGREES)))
+        return fresh_share(np.square(np.divide(apart, SHARED_DEGREES)))
 
     def _list_faces(self) -> None:
         prior, wanted = self.prior, list(self._evidence(-1).shortlist)

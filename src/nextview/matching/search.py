@@ -17,7 +17,7 @@ from nextview.features.choice import DINOV2, Features
 from nextview.features.surface import MAP_SIDE, Reading, read
 from nextview.imaging.canvas import Canvas, Window
 from nextview.imaging.cutout import Box, upright
-from nextview.imaging.frame import Frame, box_around, box_of
+from nextview.imaging.frame import Frame, box_of
 from nextview.imaging.segment import COMPANY
 from nextview.imaging.types import Cutout
 
@@ -125,12 +125,9 @@ def blobs_in(reading: Reading, chances: NDArray[np.float32]) -> list[Blob]:
     count, labels, stats, _ = cv2.connectedComponentsWithStats((chances > _LIKELY).view(np.uint8))
     weights = np.bincount(labels.ravel(), chances.ravel() ** 4, count)
     blobs, cell = [], reading.window.side / MAP_SIDE
-    for (x, y, width, height, _), weight in zip(stats[1:], weights[1:], strict=True):
+    for rect, weight in zip(stats[1:, :4].tolist(), weights[1:], strict=True):
         if weight >= _FEWEST_PLACES:
-            corners = reading.window.in_frame(
-                np.array([(x, y), (x + width, y + height)]) / MAP_SIDE
-            )
-            blobs.append(Blob(box_around(corners), weight * cell**2))
+            blobs.append(Blob(reading.box_of(rect, MAP_SIDE), weight * cell**2))
     return sorted(blobs, key=lambda blob: -blob.weight)
 
 

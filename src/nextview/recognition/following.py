@@ -92,14 +92,10 @@ class Track:
         first, misses = self._rays[0], []
         if self.body:
             misses = [ray.miss(body.center) for body in self.recognizer.world.bodies]
-        point = meeting([first, ray])
-        if point is None:
-            point = first.start + first.direction * np.linalg.norm(ray.start - first.start) * 1e3
-            point = (
-                point
-                if np.linalg.norm(ray.start - first.start) > 1e-3
-                else first.start + first.direction
-            )
+        if (point := meeting([first, ray])) is None:
+            # Parallel rays meet far away, unless the camera has not moved.
+            moved = np.linalg.norm(ray.start - first.start)
+            point = first.start + first.direction * (1e3 * moved if moved > 1e-3 else 1)
         spans = [each.degrees * np.linalg.norm(point - each.start) for each in (first, ray)]
         unlike = max(abs(np.log(spans[0] / spans[1])) - 0.4, 0)
         return min([*misses, _UNSURE_DEPTH + unlike + ray.miss(point) + first.miss(point)])

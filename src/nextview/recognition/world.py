@@ -51,8 +51,7 @@ class World:
     @property
     def size_is_due(self) -> bool:
         """Whether another view would measure the size."""
-        is_metric = self.evidence is not None and self.evidence.sizing.is_metric
-        return is_metric and self._leader is not None and self.size is None
+        return self._is_metric and self._leader is not None and self.size is None
 
     @cached_property
     def bodies(self) -> list[Body]:
@@ -120,8 +119,9 @@ class World:
             pose_covariance=covariance,
             equivalent_poses=equivalents,
         )
-        is_metric = self.evidence is not None and self.evidence.sizing.is_metric
-        return self._standing(result, solid, copies, covariance[2, 2]) if is_metric else result
+        return (
+            self._standing(result, solid, copies, covariance[2, 2]) if self._is_metric else result
+        )
 
     def _standing(
         self, result: Result, solid: Solid, copies: NDArray[np.float64], variance: float
@@ -153,6 +153,10 @@ class World:
             azimuth_interval=(first - half_width, first + half_width),
             equivalent_azimuths=tuple(azimuths),
         )
+
+    @property
+    def _is_metric(self) -> bool:
+        return self.evidence is not None and self.evidence.sizing.is_metric
 
     @property
     def _solids(self) -> Sequence[Solid]:
