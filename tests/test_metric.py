@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from benchmarks.bench import CAMERA, Bench, put_down, ring
 from benchmarks.robot import enrolled, recognized
 from benchmarks.scenes import hardware
-from nextview import Intrinsics, NextviewError, Recognizer
+from nextview import Intrinsics, NextviewError, Recognizer, demo_scene
 from nextview.geometry.placing import degrees_between
 from nextview.geometry.rigid import vector_of
 
@@ -59,6 +59,30 @@ def test_a_symmetric_part_never_flips(model):
     *_, before, after = [recognizer.observe(bench.photograph(p), at=p) for p in POSES[12:21:3]]
     assert len(after.equivalent_poses) >= 6
     assert degrees_between(before.world_from_object[:3, :3], after.world_from_object[:3, :3]) < 31
+
+
+def test_pose_tolerance_keeps_looking_until_the_covariance_is_small_enough(model):
+    def ended(**options):
+        return recognized(model, *placed(MESHES["bracket"], 0), 0.25, **options)
+
+    def error(result):
+        return 1.96 * np.degrees(np.linalg.eigvalsh(result.pose_covariance[:3, :3])[-1] ** 0.5)
+
+    plain = ended()
+    finer = ended(pose_tolerance=0.9 * error(plain))
+    assert finer.label == "bracket" and finer.views > plain.views
+    assert error(finer) <= 0.9 * error(plain)
+    hopeless = ended(pose_tolerance=0.01, max_views=2)
+    assert hopeless.status == "ambiguous" and "the rotation is known to ±" in hopeless.reason
+
+
+def test_a_turn_about_a_round_parts_axis_is_no_pose_error():
+    mesh, poses = demo_scene.part("bushing", (200, 70, 60)).shifted(0.03), demo_scene.POSES
+    recognizer = Recognizer(
+        demo_scene.enroll_parts(), intrinsics=demo_scene.CAMERA, pose_tolerance=3
+    )
+    *_, result = [recognizer.observe(demo_scene.photograph(mesh, p), at=p) for p in poses[:9:4]]
+    assert result.label == "bushing" and np.degrees(result.pose_covariance[2, 2] ** 0.5) > 3
 
 
 def test_a_part_at_rest_has_a_face_and_a_yaw(model):

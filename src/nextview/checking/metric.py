@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from nextview.checking.mesh_look import Fit, MeshLook
 from nextview.geometry.placing import Placing, degrees_between
 from nextview.geometry.rigid import crossing, into, inverse, pose_from, rotation_by, vector_of
+from nextview.inference.pose import COVERAGE, SIGMAS
 from nextview.matching.solid import Solid
 
 _SHARED_PLACES = 12.0
@@ -117,6 +118,28 @@ def located(sightings: Sequence[Sighting], solid: int, *, thorough: bool) -> lis
     return _joined(sightings, solid)
 
 
+def rotation_error(poses: Sequence[Located], symmetries: NDArray[np.float64]) -> float:
+    """Half the width, in degrees, of the likeliest pose's interval about its least certain axis."""
+    pose, *rivals = poses
+    # A turn about a round part's own axis changes nothing.
+    facets = _facet_turns(pose.rotation, symmetries)
+    counted = np.eye(3) - np.linalg.pinv(facets, rcond=0.1) @ facets
+    variance = np.linalg.eigvalsh(counted @ pose.at_true_size().covariance[:3, :3] @ counted)[-1]
+    error = SIGMAS * math.degrees(math.sqrt(max(variance, 1e-12)))
+    for rival in rivals:
+        if rival.nats - pose.nats > math.log(1 - COVERAGE):
+            error = max(error, degrees_between(rival.rotation @ symmetries, pose.rotation).min())
+    return float(error)
+
+
+def _facet_turns(
+    rotation: NDArray[np.float64], symmetries: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """(turns, 3), in the world: the small ones that leave a round part's mesh the same."""
+    small = symmetries[degrees_between(symmetries, np.eye(3)) < _FACET]
+    return np.array([rotation @ vector_of(symmetry) for symmetry in small])
+
+
 def seem_inverted(sightings: Sequence[Sighting], solid: int) -> bool:
     """Whether the frames contradict each other, but agree once each camera's pose is inverted."""
 
@@ -149,9 +172,8 @@ class _Measured(NamedTuple):
         covariance = moving @ own @ moving.T + swing @ swing.T
         covariance[3:, 3:] += _CAMERA_METERS**2 * np.eye(3)
         # A round part's mesh has facets, which the part may lack.
-        for symmetry in solid.symmetries[degrees_between(solid.symmetries, np.eye(3)) < _FACET]:
-            turn = rotation @ vector_of(symmetry)
-            covariance[:3, :3] += np.outer(turn, turn) / 4
+        facets = _facet_turns(rotation, solid.symmetries)
+        covariance[:3, :3] += facets.T @ facets / 4
         return cls(rotation, lens[:3, 3] + ray, ray, covariance)
 
     def started(self, nats: float) -> Located:

@@ -41,7 +41,7 @@ class Situation(NamedTuple):
     moves_left: int
     """Limited by the budget and by the views not yet taken."""
     pose_error: float | None
-    """Half the width of the azimuth's interval; `None` for an object without angles."""
+    """Half the width of the pose's interval, in degrees; `None` if the object has no pose."""
     least_pose_error: float
     """What the rig's own errors leave, after any number of views."""
     outlook: Callable[[], Outlook]
@@ -51,6 +51,8 @@ class Situation(NamedTuple):
     """Whether an inspection has more to look at."""
     has_suspect: bool = False
     """Whether a place is worth a second look."""
+    is_metric: bool = False
+    """Whether the pose is a rotation in the world, and not an azimuth on a rig."""
 
     @property
     def separated(self) -> float:
@@ -102,9 +104,11 @@ class RiskRule:
         if self.pose_tolerance is None or (now.pose_error or math.inf) <= self.pose_tolerance:
             return Verdict(Status.IDENTIFIED, f"{sure}.")
         if now.pose_error is None:
-            return Verdict(Status.AMBIGUOUS, f"{sure}, but the object was enrolled without angles.")
-        known = f"the azimuth is known to ±{now.pose_error:.1f}°, not ±{self.pose_tolerance:g}°"
-        if now.pose_error >= 180:
+            lack = "a mesh" if now.is_metric else "angles"
+            return Verdict(Status.AMBIGUOUS, f"{sure}, but the object was enrolled without {lack}.")
+        pose = "rotation" if now.is_metric else "azimuth"
+        known = f"the {pose} is known to ±{now.pose_error:.1f}°, not ±{self.pose_tolerance:g}°"
+        if now.pose_error >= 180 and not now.is_metric:
             return Verdict(
                 Status.AMBIGUOUS, f"{sure}, but the object looks the same from all sides."
             )

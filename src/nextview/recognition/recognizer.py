@@ -258,6 +258,10 @@ class Recognizer:
             can_tell = self._inspect and (step.on_rig or inspection.coverage is not None)
             return can_tell and inspection.has_sides_left(self._ahead(step).views)
 
+        is_metric = bool(step.poses) and not run.located
+        errors = pose.half_width if pose else None, SIGMAS * least_pose_noise(run, self.max_views)
+        if is_metric:
+            errors = step.world.rotation_error if self._method.pose_tolerance else None, 0.0
         return Situation(
             run.belief,
             run.unbiased,
@@ -265,12 +269,12 @@ class Recognizer:
             inspection.flawed,
             len(run.counted),
             moves,
-            pose.half_width if pose else None,
-            SIGMAS * least_pose_noise(run, self.max_views),
+            *errors,
             lambda: self._ahead(step),
             step.can_plan,
             has_sides_left,
             inspection.worst is not None and (step.can_plan or bool(step.poses)),
+            is_metric,
         )
 
     def _scores(self, outlook: Outlook) -> NDArray[np.float64]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.checking.mesh_evidence import MeshEvidence
-from nextview.checking.metric import Located, seem_inverted
+from nextview.checking.metric import Located, rotation_error, seem_inverted
 from nextview.checking.mixed import MixedEvidence
 from nextview.checking.vantage import Body, Doubts
 from nextview.errors import OptionError
@@ -52,6 +52,12 @@ class World:
     def size_is_due(self) -> bool:
         """Whether another view would measure the size."""
         return self._is_metric and self._leader is not None and self.size is None
+
+    @property
+    def rotation_error(self) -> float | None:
+        if self._leader is None or not (poses := self._poses(self._leader)):
+            return None
+        return rotation_error(poses, self._solids[self._leader].symmetries)
 
     @cached_property
     def bodies(self) -> list[Body]:
