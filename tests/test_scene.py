@@ -51,6 +51,26 @@ def test_clutter_is_listed_but_not_named(model):
     assert Scene(model).observe(np.full((480, 640, 3), 180, np.uint8)) == []
 
 
+def test_what_the_empty_rig_shows_is_not_listed(model):
+    fixture = demo_scene.part("bracket", (70, 146, 226)).shifted(0, 0.06)
+    bushing = demo_scene.part("bushing", (200, 70, 60)).shifted(0, -0.06)
+    empty, image = photograph(fixture, ABOVE), photograph(Mesh.join([fixture, bushing]), ABOVE)
+    assert len(Scene(model).observe(image)) == 2
+    scene = Scene(model, background=(0.9 * empty).astype(np.uint8))
+    assert [each.label for each in scene.observe(image)] == ["bushing"]
+    assert scene.observe(empty) == []
+    with pytest.raises(nextview.NextviewError, match="same size"):
+        scene.observe(image[:400])
+
+
+def test_a_part_of_many_colors_is_recognized_once(monkeypatch):
+    knob = random_part(1)
+    model, fused, fuse = enrolled({"knob": knob}, 30), [], Recognizer.fuse
+    monkeypatch.setattr(Recognizer, "fuse", lambda *a, **k: fused.append(a) or fuse(*a, **k))
+    assert [each.label for each in Scene(model).observe(frame(knob, 15))] == ["knob"]
+    assert len(fused) == 1
+
+
 def test_the_planner_knows_what_hides_what(model):
     solid, level = model.faces[0].solid, View(0, 5).to_camera_pose((0, 0, 0), 0.4)
     body, before = (Body(solid, np.eye(3), np.array([x, 0, 0.0])) for x in (0, 0.08))

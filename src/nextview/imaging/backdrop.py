@@ -142,7 +142,7 @@ def match_empty_rig(rgb: np.ndarray, empty: np.ndarray) -> Backdrop | None:
     now, then = now[_OUTER], then[_OUTER]
     gain = np.median(now / then, axis=0)
     expected = np.minimum(then * gain, 256)
-    agree = (np.abs(now - expected) < 8 + 0.06 * expected).all(axis=1)
+    agree = agrees(now, expected)
     if agree.mean() < 0.4:
         return None
     # A flat cover over the lens agrees with the rig's middle tones, but shows none of its pattern.
@@ -153,6 +153,11 @@ def match_empty_rig(rgb: np.ndarray, empty: np.ndarray) -> Backdrop | None:
     gain = ((now * usable).sum(axis=0) + gain) / ((then * usable).sum(axis=0) + 1)
     table = np.rint(np.arange(1, 257)[:, None, None] * gain - 1).clip(0, 255).astype(np.uint8)
     return Backdrop((cv2.LUT(empty, table),))
+
+
+def agrees(seen: np.ndarray, expected: np.ndarray) -> NDArray[np.bool_]:
+    """Which (..., RGB) colors are the empty rig's, but for noise."""
+    return (np.abs(seen - expected.astype(np.float32)) < 8 + 0.06 * expected).all(axis=-1)
 
 
 def padding(rgb: NDArray[np.uint8]) -> list[int]:

@@ -45,9 +45,7 @@ def cut_out(
     if (outline := given_outline(picture, mask, name)) is not None:
         found, has_company = _cut_by_outline(picture, image, outline, region, name), False
     else:
-        empty = (
-            None if background is None else _read_beside(background, "background", picture, name)
-        )
+        empty = None if background is None else read_beside(background, "background", picture, name)
         found, has_company = _cut_from_backdrop(picture, image, empty, region, name)
     if found is None:
         return None
@@ -154,7 +152,7 @@ def checked_region(roi: object, size: tuple[int, int], name: str) -> Box:
     return left, top, min(right, width), min(bottom, height)
 
 
-def _read_beside(other: ImageLike | Picture, role: str, frame: Picture, name: str) -> Picture:
+def read_beside(other: ImageLike | Picture, role: str, frame: Picture, name: str) -> Picture:
     """Read a mask or background, which must be of the frame's size."""
     other_name = name_of(other, role)
     picture = decode(other, enough=max(frame.rgb.shape[:2]), name=other_name)
@@ -168,7 +166,7 @@ def _read_beside(other: ImageLike | Picture, role: str, frame: Picture, name: st
 
 
 def _read_mask(mask: ImageLike, frame: Picture, name: str) -> NDArray[np.uint8]:
-    picture = _read_beside(mask, "mask", frame, name)
+    picture = read_beside(mask, "mask", frame, name)
     levels: np.ndarray | None = picture.alpha
     if levels is None:
         red, green, blue = cv2.split(picture.rgb)

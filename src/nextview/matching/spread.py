@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from nextview.features.surface import MAP_SIDE, Reading, read
 from nextview.imaging.canvas import Canvas, Window
+from nextview.imaging.change import changed_in
+from nextview.imaging.frame import Frame
 from nextview.matching.search import MARGIN, read_part
 from nextview.matching.solid import Solid
 from nextview.matching.spotting import spots
@@ -37,13 +39,16 @@ class _Blob(NamedTuple):
 
 
 def all_parts(
-    canvas: Canvas, solids: Sequence[Solid], is_known: Callable[[Reading], bool]
+    frame: Frame, solids: Sequence[Solid], is_known: Callable[[Reading], bool]
 ) -> Iterator[Reading]:
-    """Before a busy backdrop, only what resembles one of `solids`, if there are any."""
+    """Before an unknown, busy backdrop, only what resembles one of `solids`, if there are any."""
+    canvas = frame.canvas
     scale = _SIDE / max(canvas.size)
     left = (_parts_map(canvas, scale) > _LIKELY).view(np.uint8)
     rgb, inside = canvas.warped(np.eye(2, 3) / scale, left.shape[::-1])
     seams, backdrop = _seams(rgb), inside & ~_grown(left > 0)
+    if (changed := changed_in(frame, left.shape[::-1])) is not None:
+        return _new_parts(canvas, left, changed, seams, scale, is_known)
     if 0 < len(solids) <= _MOST_SPOTTED and seams[backdrop].sum() > _BUSY * backdrop.sum():
         return _spotted(canvas, solids, scale, left.shape)
     return _read_off(canvas, left, seams, scale, is_known)
@@ -64,6 +69,26 @@ def _spotted(
             if part.solidity > _VAGUE and (own & ~taken).sum() > _NEW_SHARE * own.sum():
                 taken |= own
                 yield replace(part, picked=_PICKED)
+
+
+def _new_parts(
+    canvas: Canvas,
+    likely: NDArray[np.uint8],
+    changed: NDArray[np.bool_],
+    seams: NDArray[np.bool_],
+    scale: float,
+    is_known: Callable[[Reading], bool],
+) -> Iterator[Reading]:
+    """What the empty rig lacks. The network trims shadows off, where it has seen a part at all."""
+    _, labels = cv2.connectedComponents(changed.view(np.uint8))
+    seen = np.bincount(labels.ravel(), likely.ravel()) >= _FEWEST_PLACES
+    left = changed & ((likely > 0) | ~seen[labels])
+    for part in _read_off(canvas, left.view(np.uint8), seams, scale, is_known):
+        if (
+            _grown(changed)[_laid(part, part.central, scale, left.shape) > _LIKELY].mean()
+            > _NEW_SHARE
+        ):
+            yield part
 
 
 def _read_off(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -65,21 +65,18 @@ class Scene:
         require(view is None, "at", at, "a 4×4 world_from_camera, or leave it out")
         setting = self._options["background"], self._options.get("roi"), None, "", self.intrinsics
         frame = Frame(image, None, *setting, pose)
-        parts = sorted(
-            all_parts(frame.canvas, self._solids(), partial(self._is_known, frame)),
-            key=lambda part: (part.box[1], part.box[0]),
-        )
         tracks, visited = (
             (self._tracks, self._visited) if pose is not None and self._visited else ([], [])
         )
         visited = visited if pose is None else [*visited, pose]
         is_last = pose is None or self._is_last(visited)
+        started = cache(partial(self._started, frame, is_last=is_last))
+        parts = sorted(
+            all_parts(frame, self._solids(), lambda part: _is_known(started(part))),
+            key=lambda part: (part.box[1], part.box[0]),
+        )
         owners = assigned(tracks, parts, frame)
-        new = [
-            self._started(frame, part, is_last)
-            for index, part in enumerate(parts)
-            if index not in owners.values()
-        ]
+        new = [started(part) for index, part in enumerate(parts) if index not in owners.values()]
         new = [track for track in new if track.is_an_object]
         if len(visited) == 2 and not owners and poses_seem_inverted(tracks, new):
             raise inverted_poses()
@@ -120,9 +117,6 @@ class Scene:
         solids = [face.solid if isinstance(face, MeshFace) else None for face in self.model.faces]
         return list(filter(None, dict.fromkeys(solids))) if all(solids) else []
 
-    def _is_known(self, frame: Frame, part: Reading) -> bool:
-        return self._started(frame, part, is_last=True).recognizer.stranger_probability < _KNOWN
-
     def _started(self, frame: Frame, part: Reading, is_last: bool) -> Track:
         options: dict[str, Any] = {**self._options, "planner": None, "move_cost": None}
         recognizer = Recognizer(self.model, intrinsics=self.intrinsics, **options)
@@ -147,6 +141,10 @@ class Scene:
     def _is_last(self, visited: Sequence[NDArray[np.float64]]) -> bool:
         spent = self._reachable is not None and not unvisited_poses(self._reachable, visited).any()
         return spent or len(visited) >= self.max_views
+
+
+def _is_known(track: Track) -> bool:
+    return track.recognizer.stranger_probability < _KNOWN
 
 
 def _poses(reachable: Places) -> NDArray[np.float64]:
