@@ -67,7 +67,7 @@ def test_parallax_is_allowed_for_by_the_gap():
 @given(st.integers(0, 2**31), st.floats(0, 16), st.floats(0, 30))
 def test_a_tolerance_grows_with_every_cause_and_its_bound_holds(seed, gap, usual):
     levels, left = np.random.default_rng(seed).integers(0, 200, (2, MAP_SIDE, MAP_SIDE), np.uint8)
-    found = Residual(levels, usual, gap)
+    found = Residual(levels, int(levels.max()), usual, gap)
     for tolerance in fitted().alone, fitted().among_rivals:
         nats = tolerance.nats(found, left)
         assert nats.max() <= tolerance.bound(found) + 1e-4

@@ -17,7 +17,7 @@ from nextview import Photo, View
 from nextview.checking.fitted import Tolerance
 from nextview.checking.look import Look
 from nextview.checking.references import SURE_GAP
-from nextview.checking.residual import MAP_SIDE, Residual, spread
+from nextview.checking.residual import MAP_SIDE, Residual
 from nextview.checking.rivals import least_left
 from nextview.imaging.cutout import cut_out
 
@@ -63,7 +63,7 @@ def trials(frames: int) -> Iterator[Trial]:
             for look in good, marked:
                 residual = look.comparison.residual(own)
                 glances = look.comparison.glance(own), good.comparison.glance(rival)
-                left = least_left(residual, glances, [spread(each.levels) for each in glances])
+                left = least_left(glances, residual.gap)
                 cells = _terms(residual, held_out, left)
                 if look is good:
                     yield Trial(cells[np.argsort(-cells[:, 0])[:_CELLS]], False)

@@ -10,10 +10,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from nextview.imaging.alignment import Likeness
+from nextview.imaging.alignment import Light
 from nextview.imaging.patch import Patch
+from nextview.kernels import helper, kernel
 
 _CHANCES = (0.75, 0.15, 0.1)
 # Standard deviations of log gains, along brightness, saturation and hue.
@@ -40,12 +40,12 @@ class ColorFit(NamedTuple):
     """The same without brightness, which a lamp's place changes too much to refuse an object by."""
 
 
-def color_fit(frame: Patch, reference: Patch, likeness: Likeness) -> ColorFit:
+def color_fit(frame: Patch, reference: Patch, light: Light) -> ColorFit:
     backdrops = np.array([frame.backdrop, reference.backdrop]) + _GRAY_LEVELS
-    return ColorFit(*_nats(likeness.gains, likeness.levels + _GRAY_LEVELS, *backdrops))
+    return ColorFit(*_nats(light.gains, light.levels + _GRAY_LEVELS, *backdrops))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _nats(
     gains: np.ndarray, levels: np.ndarray, now: np.ndarray, then: np.ndarray
 ) -> tuple[float, float]:
@@ -75,13 +75,13 @@ def _nats(
     )
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _errors(least: np.ndarray, most: np.ndarray) -> np.ndarray:
     """The variances of log gains between colors in this range."""
     return (_GRAY_LEVELS / least) ** 2 + _CLIPPING_ERROR**2 * (most > _CLIPPED)
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _axes(log_color: np.ndarray) -> tuple[np.ndarray, float]:
     """Rows of brightness, saturation and hue for this color, and how saturated it is."""
     red, green, blue = log_color - log_color.mean() + np.array([1e-6, 0, -1e-6])
@@ -91,6 +91,6 @@ def _axes(log_color: np.ndarray) -> tuple[np.ndarray, float]:
     return np.array(((gray, gray, gray), (red, green, blue), hue)) / saturation, saturation
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _density(miss: float, variance: float) -> float:
     return (1 + miss**2 / (_TAILS * variance)) ** (-(_TAILS + 1) / 2) / math.sqrt(variance)

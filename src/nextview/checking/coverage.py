@@ -17,8 +17,7 @@ _PLACES = 120
 
 def visible(manifold: Manifold, nodes: NDArray[np.intp] | int) -> NDArray[np.bool_]:
     """(nodes, places), or (places,) for one node."""
-    heights = np.nan_to_num(manifold.views[:, 1], nan=manifold.lattice.lowest)
-    facing = _facing(manifold.lattice, round(heights.min()), round(heights.max()))
+    facing = _facing(manifold.lattice, *manifold.heights)
     return facing[nodes] & (manifold.stencil.gap[nodes, :1] <= FARTHEST_REFERENCE)
 
 

@@ -226,8 +226,8 @@ class PhotoFindings:
         return cv2.resize(cells.view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
 
     def _worst_box(self) -> Box:
-        levels = self.look.comparison.glance(self.references).levels
-        return self._box(levels >= 0.7 * levels.max()) if levels.any() else self.box
+        glance = self.look.comparison.glance(self.references)
+        return self._box(glance.levels >= 0.7 * glance.worst) if glance.worst else self.box
 
     def _box(self, cells: NDArray[np.bool_]) -> Box:
         left, top, width, height = cv2.boundingRect(cells.view(np.uint8))

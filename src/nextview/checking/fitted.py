@@ -32,12 +32,19 @@ class Tolerance(NamedTuple):
 
     def nats(self, residual: Residual, left: Map | float) -> np.ndarray:
         """For each cell, the log-likelihood ratio of a difference to none."""
-        tolerance = self._level(residual) + np.float32(self.per_left) * left
-        return self.steepness * np.log((residual.levels + np.float32(1)) / tolerance)
+        return self.steepness * np.log(self._ratios(residual, left))
+
+    def most(self, residual: Residual, left: Map | float) -> float:
+        """The nats of the worst cell."""
+        return self.steepness * math.log(self._ratios(residual, left).max())
 
     def bound(self, residual: Residual) -> float:
         """The most that `nats` can give, which needs no other photos."""
-        return self.steepness * math.log((int(residual.levels.max()) + 1) / self._level(residual))
+        return self.steepness * math.log((residual.worst + 1) / self._level(residual))
+
+    def _ratios(self, residual: Residual, left: Map | float) -> np.ndarray:
+        tolerance = self._level(residual) + np.float32(self.per_left) * left
+        return (residual.levels + np.float32(1)) / tolerance
 
     def _level(self, residual: Residual) -> float:
         return self.least + self.per_gap * residual.gap**2 + self.per_usual * residual.usual

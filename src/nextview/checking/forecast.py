@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property, lru_cache
-from itertools import permutations
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,18 +52,21 @@ class Forecaster:
         """
         gallery = self.gallery
         margins = gallery.expected_margins(gallery.sighting(faces, nodes))
-        believed, azimuths = margins * trust(margins), gallery.lattice.nodes[0][nodes[0]].tolist()
-        for own, rival in permutations(range(len(faces)), 2):
-            pairing = gallery.near_duplicates.of(faces[own]).get(faces[rival])
-            if pairing and abs(turn(azimuths[own] + pairing.turn, azimuths[rival])) < _SAME_SIDE:
-                believed[:, own, rival] = 0
+        believed, theirs = margins * trust(margins), np.repeat(nodes[:, None], len(faces), axis=1)
+        lattice, first = gallery.lattice, nodes[0].tolist()
+        for own, rival in combinations(range(len(faces)), 2):
+            if (
+                turned := self._same_side(faces[own], first[own], faces[rival], first[rival])
+            ) is not None:
+                believed[:, own, rival] = believed[:, rival, own] = 0
+                theirs[:, own, rival] = lattice.turned(nodes[:, own], turned)
         # Only other faces are raised to the leader's level; poses of one face keep their scores.
-        counted = np.where(np.equal.outer(faces, faces) & ~closely, margins, believed)
+        face = np.asarray(faces)
+        counted = np.where((face[:, None] == face) & ~closely, margins, believed)
         nats = (_CAUTION / gallery.calibration.temperature * counted).astype(np.float64)
         if closely.any():
             views, ones, others = np.nonzero(np.triu(closely & (believed < ALIKE), 1))
-            face = np.asarray(faces)
-            pairs = face[ones], nodes[views, ones], face[others], nodes[views, others]
+            pairs = face[ones], nodes[views, ones], face[others], theirs[views, ones, others]
             found = list(map(self.detail, *(each.tolist() for each in pairs)))
             nats[views, ones, others] += found
             nats[views, others, ones] += found
@@ -93,13 +96,15 @@ class Forecaster:
             photo = own.photos[photo % 2]  # Of photos this close, every other one is enough.
         moved = int(gallery.manifolds[face].photo_nodes[photo])
         rival_node = lattice.moved_along(rival_node, node, moved)
-        if pairing := gallery.near_duplicates.of(face).get(rival):
-            # On the same side they are laid exactly over each other, so one comparison serves all.
-            exact = int(lattice.turned(moved, pairing.turn))
-            if abs(turn(*lattice.nodes[0][[exact, rival_node]])) < _SAME_SIDE:
-                rival_node = exact
         nats = self._separation(face, photo, self._references(rival, rival_node))
         return min(nats, most) * (1 - own.gaps[0] / (2 * FARTHEST_REFERENCE))
+
+    def _same_side(self, face: int, node: int, rival: int, rival_node: int) -> float | None:
+        """The turn that lays near-duplicates exactly over each other, if these poses nearly do."""
+        pairing, step = self.gallery.near_duplicates.of(face).get(rival), self.gallery.lattice.step
+        if pairing and abs(turn(node * step + pairing.turn, rival_node * step)) < _SAME_SIDE:
+            return pairing.turn
+        return None
 
     def _around(self, face: int, node: int) -> References:
         return References.around(face, self.gallery.manifolds[face].stencil, node)
@@ -113,4 +118,4 @@ class Forecaster:
             residual = comparison.glance(rival)._replace(gap=_USUAL_GAP)
         else:
             residual = comparison.residual(rival)
-        return float(tolerance.nats(residual, _USUAL_RIVAL).max(initial=0))
+        return max(tolerance.most(residual, _USUAL_RIVAL), 0)

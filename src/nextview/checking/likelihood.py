@@ -61,7 +61,7 @@ class Likelihood:
 
     def _discounted_odds(self, again: bool) -> tuple[float, float]:
         proposed, spoiled = self._look.odds
-        spoiled = float(np.logaddexp(spoiled, _SPOILED_RIG))
+        spoiled = math.log(math.exp(spoiled) + math.exp(_SPOILED_RIG))
         if proposed <= 0:
             # A round stranger looks the same from every side, and is no less strange for it.
             weight = max(self._novelty, _STRANGE_AGAIN)

@@ -72,7 +72,7 @@ class Look:
         key, comparison = (references.face, references.photos[0]), self.comparison
         if key not in self._color_fits:
             patches = comparison.frame, comparison.views.patch(*key)
-            self._color_fits[key] = color_fit(*patches, comparison.likeness(*key))
+            self._color_fits[key] = color_fit(*patches, comparison.light(*key))
         return self._color_fits[key]
 
     def placement_surprise(self, face: int) -> NDArray[np.float64]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.checking.residual import MAP_SIDE, Map, Residual, residual, spread
-from nextview.imaging.alignment import Aligner, Likeness, as_soft_as
+from nextview.imaging.alignment import Aligner, Light, Likeness, as_soft_as
 from nextview.imaging.face import Face
 from nextview.imaging.patch import Patch
 from nextview.matching.interpolation import Stencil, held_out_stencil
@@ -70,7 +70,7 @@ class ReferenceViews:
 
     def _rises(self, face: int) -> bool:
         """Whether it was seen from several heights."""
-        return bool(np.ptp(np.nan_to_num(self.faces[face].views[:, 1])) > _ONE_HEIGHT)
+        return bool(np.ptp(self.faces[face].views[:, 1]) > _ONE_HEIGHT)
 
     def _read(self, face: int, photo: int) -> Patch:
         return Patch.of(self.faces[face].crops[photo], self.side)
@@ -87,6 +87,7 @@ class Comparison:
     def __init__(self, views: ReferenceViews, frame: Patch) -> None:
         self.views, self.frame, self.aligner = views, frame, Aligner(frame)
         self._likenesses: dict[tuple[int, int], Likeness] = {}
+        self._lights: dict[tuple[int, int], Light] = {}
         self._residuals: dict[References, Residual] = {}
 
     def likeness(self, face: int, photo: int) -> Likeness:
@@ -95,9 +96,13 @@ class Comparison:
             self._likenesses[face, photo] = self.aligner.likeness(reference)
         return self._likenesses[face, photo]
 
+    def light(self, face: int, photo: int) -> Light:
+        return self._lights.get((face, photo)) or self.likeness(face, photo).light
+
     def shed(self) -> None:
-        """Free the aligned references if they are many. Their residuals stay."""
+        """Free the aligned references if they are many. What was measured of them stays."""
         if len(self._likenesses) > _MOST_KEPT:
+            self._lights |= {key: each.light for key, each in self._likenesses.items()}
             self._likenesses, self.aligner = {}, Aligner(self.frame)
 
     def glance(self, references: References) -> Residual:

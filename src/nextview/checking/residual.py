@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from nextview.imaging.patch import Patch
+from nextview.kernels import helper, kernel
 
 MAP_SIDE = 32
 _PARALLAX = 0.2 / 128
@@ -24,7 +24,7 @@ _PARALLAX = 0.2 / 128
 _DRIFT = 0.2
 """Cells by which a place can move for each degree."""
 _WIDEST_GAP = 30
-_BORDER = 3
+_BORDER = 5
 _LEVEL_QUANTILE = 0.35
 _AROUND = np.ones((3, 3), np.uint8)
 
@@ -34,6 +34,7 @@ Map = NDArray[np.uint8]
 
 class Residual(NamedTuple):
     levels: Map
+    worst: int
     usual: float
     """The level that a third of the object stays under. Another lamp or lens raises it."""
     gap: float
@@ -49,12 +50,20 @@ def residual(
     if len(likenesses) == 1:
         levels = _coarse(differences(frame, likenesses[0], reaches[0]))
     else:
-        lows, highs = zip(*map(_envelope, likenesses, reaches), strict=True)
+        pairs = list(zip(likenesses, reaches, strict=True))
+        lows, highs = zip(*(_envelope(each.pixels, *reach) for each, reach in pairs), strict=True)
         solid = reduce(cv2.min, (each.solid for each in likenesses))
         added = _outside(frame.pixels, reduce(cv2.min, lows), reduce(cv2.max, highs))
         missed, *others = (
-            _coarse(_counted(_outside(each.pixels, *_envelope(frame, reach)), frame, each.solid))
-            for each, reach in zip(likenesses, reaches, strict=True)
+            _coarse(
+                _counted(
+                    _unmatched(each.pixels, frame.pixels, *reach),
+                    frame.solid,
+                    each.solid,
+                    frame.gain,
+                )
+            )
+            for each, reach in pairs
         )
         # The frame gives flow nothing to hold a missing mark by, so each puts it elsewhere.
         for other, gap in zip(others, gaps[1:], strict=True):
@@ -62,19 +71,18 @@ def residual(
             missed = cv2.min(
                 missed, cv2.dilate(other, np.ones((cells if rises else 3, cells), "u1"))
             )
-        levels = cv2.max(_coarse(_counted(added, frame, solid)), missed)
-    cell = frame.side // MAP_SIDE
-    inside = frame.solid[cell // 2 :: cell, cell // 2 :: cell]
-    return Residual(levels, _quantile(levels, np.ascontiguousarray(inside)), gaps[0])
+        levels = cv2.max(_coarse(_counted(added, frame.solid, solid, frame.gain)), missed)
+    worst, usual = _worst_and_usual(levels, frame.solid)
+    return Residual(levels, worst, usual, gaps[0])
 
 
 def differences(
     frame: Patch, likeness: Patch, reach: tuple[int, int] = (1, 1)
 ) -> NDArray[np.uint8]:
     """For each pixel, what no shift of up to `reach` rows and columns explains, either way."""
-    added = _outside(frame.pixels, *_envelope(likeness, reach))
-    missed = _outside(likeness.pixels, *_envelope(frame, reach))
-    return _counted(cv2.max(added, missed), frame, likeness.solid)
+    added = _unmatched(frame.pixels, likeness.pixels, *reach)
+    missed = _unmatched(likeness.pixels, frame.pixels, *reach)
+    return _counted(np.maximum(added, missed), frame.solid, likeness.solid, frame.gain)
 
 
 def spread(levels: Map) -> Map:
@@ -82,44 +90,109 @@ def spread(levels: Map) -> Map:
     return cv2.dilate(levels, _AROUND)
 
 
-def _envelope(patch: Patch, reach: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    near = np.ones((2 * reach[0] + 1, 2 * reach[1] + 1), np.uint8)
-    return cv2.erode(patch.pixels, near), cv2.dilate(patch.pixels, near)
+def _unmatched(pixels: np.ndarray, others: np.ndarray, up: int, across: int) -> np.ndarray:
+    return _outside(pixels, *_envelope(others, up, across))
 
 
-def _counted(beyond: np.ndarray, frame: Patch, solid: np.ndarray) -> NDArray[np.uint8]:
+@kernel
+def _envelope(image: np.ndarray, up: int, across: int) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most within reach. Rows run into each other, in the border."""
+    row = image.size // len(image)
+    low = high = image.ravel()
+    for turn in range(up + across):
+        step = row if turn < up else row // len(image)
+        low, high = _swept(low, step, np.uint8(255)), _swept(high, step, np.uint8(0))
+    return low.reshape(image.shape), high.reshape(image.shape)
+
+
+@helper
+def _swept(values: np.ndarray, step: int, flip: np.uint8) -> np.ndarray:
+    """The most of each value and the two a `step` away; the least if all bits `flip`."""
+    found = np.empty_like(values)
+    for at in range(step):
+        found[at], found[len(found) - 1 - at] = values[at], values[len(found) - 1 - at]
+    before, here, after, inner = values, values[step:], values[2 * step :], found[step:]
+    for at in range(len(after)):
+        most = max(
+            np.uint8(before[at] ^ flip), np.uint8(here[at] ^ flip), np.uint8(after[at] ^ flip)
+        )
+        inner[at] = most ^ flip
+    return found
+
+
+@kernel
+def _counted(beyond: np.ndarray, own: np.ndarray, theirs: np.ndarray, gain: float) -> np.ndarray:
+    """Smoothed, and at a usual exposure. `own` and `theirs` are the insides of the outlines."""
+    side, flat, one, other = len(beyond), beyond.ravel(), own.ravel(), theirs.ravel()
     # Outlines never quite agree, so beyond either only thick differences count.
-    inside = cv2.min(beyond, cv2.min(frame.solid, solid))
-    counted = cv2.max(inside, cv2.erode(beyond, _AROUND) >> 1)
+    counted = _swept(_swept(flat, side, np.uint8(255)), 1, np.uint8(255))
+    for at in range(len(flat)):
+        counted[at] = max(min(flat[at], one[at], other[at]), np.uint8(counted[at] >> 1))
     # A limb that reaches out of the patch is cut at another place in each.
-    cv2.rectangle(counted, (0, 0), (frame.side - 1,) * 2, (0,), 2 * _BORDER + 1)
-    return cv2.convertScaleAbs(cv2.blur(counted, (3, 3)), alpha=frame.gain)
+    for at in range(side):
+        for depth in range(_BORDER):
+            for place in (depth * side + at, at * side + depth):
+                counted[place] = counted[len(flat) - 1 - place] = 0
+    sums, smooth = np.empty(len(flat) - 2 * side, np.uint16), np.zeros_like(flat)
+    middle, lower, inner, scale = (
+        counted[side:],
+        counted[2 * side :],
+        smooth[side + 1 :],
+        np.float32(gain / 9),
+    )
+    for at in range(len(sums)):
+        sums[at] = counted[at] + middle[at] + lower[at]
+    for at in range(len(sums) - 2):
+        total = np.float32(np.int32(sums[at] + sums[at + 1] + sums[at + 2]))
+        inner[at] = np.int32(min(total * scale + np.float32(0.5), np.float32(255)))
+    return smooth.reshape(side, side)
 
 
+@kernel
 def _coarse(levels: np.ndarray) -> Map:
-    cell = len(levels) // MAP_SIDE
-    worst = cv2.dilate(levels, np.ones((cell + 2,) * 2, np.uint8))
-    return np.array(worst[cell // 2 :: cell, cell // 2 :: cell])
+    """The worst in each cell and a pixel around it."""
+    side, cell = len(levels), len(levels) // MAP_SIDE
+    wide = _swept(_swept(levels.ravel(), side, np.uint8(0)), 1, np.uint8(0)).reshape(side, side)
+    bands, worst = np.zeros((MAP_SIDE, side), np.uint8), np.zeros(MAP_SIDE**2, np.uint8)
+    for y in range(side):
+        band, row = bands[y // cell], wide[y]
+        for x in range(side):
+            band[x] = max(band[x], row[x])
+    parts = bands.reshape(-1, cell)
+    for x in range(cell):
+        for at in range(len(worst)):
+            worst[at] = max(worst[at], parts[at, x])
+    return worst.reshape(MAP_SIDE, MAP_SIDE)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _outside(pixels: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """How far each pixel's color leaves an envelope, where either shows the object."""
     own, least, most = pixels.ravel(), low.ravel(), high.ravel()
     beyond = np.empty_like(own)
     for at in range(len(own)):
         beyond[at] = np.uint8(max(own[at], least[at]) - min(own[at], most[at]))
-    found = np.empty(len(own) // 4, np.uint8)
-    for pixel in range(len(found)):
-        at = 4 * pixel
-        worst = max(beyond[at], beyond[at + 1], beyond[at + 2])
-        found[pixel] = worst if max(own[at + 3], least[at + 3]) > 250 else 0
+    # As words, whose highest byte is alpha.
+    words, one, other = beyond.view(np.uint32), own.view(np.uint32), least.view(np.uint32)
+    found = np.empty(len(words), np.uint8)
+    for at in range(len(found)):
+        worst = max(np.uint8(words[at]), np.uint8(words[at] >> 8), np.uint8(words[at] >> 16))
+        found[at] = worst if max(one[at], other[at]) >> 24 > 250 else np.uint8(0)
     return found.reshape(pixels.shape[:2])
 
 
-@njit(cache=True, nogil=True)
-def _quantile(levels: np.ndarray, inside: np.ndarray) -> float:
-    counts = np.zeros(256, np.int32)
-    for level, alpha in zip(levels.ravel(), inside.ravel()):  # noqa: B905 (Numba has no strict)
-        counts[level] += alpha > 127
-    return float(np.searchsorted(counts.cumsum(), _LEVEL_QUANTILE * counts.sum()))
+@kernel
+def _worst_and_usual(levels: np.ndarray, inside: np.ndarray) -> tuple[int, float]:
+    counts, cell, total = np.zeros(256, np.int32), len(inside) // MAP_SIDE, 0
+    worst = 0
+    for y in range(MAP_SIDE):
+        for x in range(MAP_SIDE):
+            worst = max(worst, levels[y, x])
+            if inside[y * cell + cell // 2, x * cell + cell // 2] > 127:
+                counts[levels[y, x]] += 1
+                total += 1
+    level, under = 0, counts[0]
+    while under < _LEVEL_QUANTILE * total:
+        level += 1
+        under += counts[level]
+    return worst, float(level)

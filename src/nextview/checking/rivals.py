@@ -7,7 +7,7 @@ found by its presence or its absence, while a highlight, a shadow or a finger co
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, partial, reduce
 
 import cv2
 import numpy as np
@@ -24,26 +24,24 @@ _LOOSER = 1.5
 
 def penalties(comparison: Comparison, hypotheses: Sequence[References]) -> NDArray[np.float64]:
     """The nats against each."""
-    tolerance = fitted().among_rivals
+    tolerance, nats = fitted().among_rivals, np.zeros(len(hypotheses))
     glances = [comparison.glance(each) for each in hypotheses]
-    nats, explained = np.zeros(len(hypotheses)), [spread(each.levels) for each in glances]
-    for index, own in enumerate(glances):
-        if tolerance.bound(own) > 0:
-            rival = least_left(own, glances, explained)
-            if tolerance.nats(own, rival).max() > 0:
-                nats[index] = tolerance.nats(comparison.residual(hypotheses[index]), rival).max()
-    nearest = min(each.gaps[0] for each in hypotheses)
-    return nats.clip(0, [most_nats(each, nearest) for each in hypotheses])
+    left, nearest = cache(partial(least_left, glances)), min(each.gap for each in glances)
+    for index, (own, references) in enumerate(zip(glances, hypotheses, strict=True)):
+        if tolerance.bound(own) > 0 and tolerance.most(own, left(own.gap)) > 0:
+            found = tolerance.most(comparison.residual(references), left(own.gap))
+            nats[index] = min(max(found, 0), most_nats(references, nearest))
+    return nats
 
 
-def most_nats(references: References, rivals_gap: int) -> float:
+def most_nats(references: References, rivals_gap: float) -> float:
     """Between photos that are far apart a mark can hide, and the nearer photo fits better."""
     gap, step = references.gaps[0], references.step
     unfair = max(gap - max(rivals_gap, SURE_GAP), 0) * max(step / _FAIR_STEP - 1, 0)
     return max(_MOST_NATS * min(_SURE_STEP / step, 1) - unfair, 0)
 
 
-def least_left(own: Residual, rivals: Sequence[Residual], maps: Sequence[Map]) -> np.ndarray:
-    """For each cell, the least of the rivals' spread residuals."""
-    pairs = zip(rivals, maps, strict=True)
-    return reduce(cv2.min, (cv2.add(left, _LOOSER * max(r.gap - own.gap, 0)) for r, left in pairs))
+def least_left(rivals: Sequence[Residual], gap: float) -> Map:
+    """For each cell, the least of the rivals' spread residuals, beside a hypothesis at `gap`."""
+    maps = ((spread(each.levels), _LOOSER * (each.gap - gap)) for each in rivals)
+    return reduce(cv2.min, (cv2.add(left, more) if more > 0 else left for left, more in maps))

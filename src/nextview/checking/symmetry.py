@@ -8,6 +8,7 @@ import numpy as np
 
 from nextview.checking.forecast import Forecaster
 from nextview.imaging.alignment import Aligner
+from nextview.imaging.flow import NODES
 from nextview.matching.repeats import ODD_TURNS, beat, sampled_photos
 
 _DETAIL_NATS = 2.0
@@ -37,10 +38,9 @@ def _runs_backwards(forecaster: Forecaster, face: int) -> bool:
     views, to_the_right = forecaster.views, 0.0
     order = np.argsort(views.faces[face].views[:, 0])[:_PAIRS].tolist()
     for photo, following in pairwise(order):
-        own = views.patch(face, photo)
-        shifts = Aligner(own).flow(views.patch(face, following)).shifts
+        shifts = Aligner(views.patch(face, photo)).flow(views.patch(face, following))
         # The near side is at the bottom, and moves left as the azimuth rises.
-        to_the_right += float(shifts[own.side // 2 :, own.side // 4 : -own.side // 4, 0].mean())
+        to_the_right += float(shifts[0, NODES // 2 :, NODES // 4 : -NODES // 4].mean())
     return to_the_right > 0
 
 

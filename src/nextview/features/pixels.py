@@ -11,10 +11,10 @@ from functools import cache
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from nextview.imaging.normalize import extent_of, normalize, without_holes
+from nextview.kernels import helper, kernel
 
 WORTHS = (0.6, 1.2, 1.0)
 """Of outline, pattern and color. Bad masks make the outline the least reliable."""
@@ -37,19 +37,43 @@ def describe(rgba: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
     solid = without_holes(patch)
     closed = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _GAP, borderValue=(0,))
     cells, tones, hues, brightness = _measure(patch, cv2.max(solid, closed))
+    outline = (
+        _pooled(cells[_MASK:_SHADE], _pooling(12), 0.25),
+        _root(_pooled(cells[_RIM:_EDGES], _pooling(5), 1.0), 1.0),
+        [2 * extent.stretch],
+    )
+    pattern = (
+        _pooled(cells[_SHADE:_TINT], _pooling(10), 0.25),
+        _root(_pooled(cells[_EDGES:], _pooling(8), 1.0), 2.0),
+        _root(_pooling(4).dot(tones).ravel(), 1.0),
+    )
+    color = (
+        _pooled(cells[_TINT:_RIM], _pooling(7), 0.5),
+        _root(_pooling(3).dot(hues).ravel(), 1.0),
+        [0.3 * math.log(brightness)],
+    )
+    return [np.concatenate(parts, dtype=np.float32) for parts in (outline, pattern, color)]
 
-    def pooled(start: int, layers: int, side: int) -> NDArray[np.float32]:
-        across = cells[start : start + layers].reshape(-1, _CELLS).dot(_pooling(side).T)
-        return (_pooling(side) @ across.reshape(layers, _CELLS, side)).ravel()
 
-    outline = 0.25 * pooled(_MASK, 1, 12), _root(pooled(_RIM, _RIM_BINS, 5))
-    pattern = 0.25 * pooled(_SHADE, 1, 10), 2 * _root(pooled(_EDGES, _EDGE_BINS, 8))
-    color = 0.5 * pooled(_TINT, 2, 7), _root(_pooling(3) @ hues)
-    return [
-        np.concatenate([*outline, [2 * math.log(extent.width / extent.height)]], dtype=np.float32),
-        np.concatenate([*pattern, _root(_pooling(4) @ tones)]),
-        np.concatenate([*color, [0.3 * math.log(brightness)]], dtype=np.float32),
-    ]
+@kernel
+def _pooled(layers: np.ndarray, pooling: np.ndarray, scale: float) -> np.ndarray:
+    """From (layers, _CELLS, _CELLS) to coarser layers, flattened."""
+    side = len(pooling)
+    pooled, band = np.zeros(len(layers) * side**2, np.float32), np.zeros(_CELLS, np.float32)
+    for row in range(len(layers) * side):
+        for y in range(_CELLS):
+            weight = np.float32(scale) * pooling[row % side, y]
+            if weight > 0:
+                for x in range(_CELLS):
+                    band[x] += weight * layers[row // side, y, x]
+        for column in range(side):
+            total = np.float32(0)
+            for x in range(_CELLS):
+                total += pooling[column, x] * band[x]
+            pooled[row * side + column] = total
+        for x in range(_CELLS):
+            band[x] = 0
+    return pooled
 
 
 @cache
@@ -60,19 +84,25 @@ def _pooling(side: int) -> NDArray[np.float32]:
     return (weights / weights.sum(axis=1, keepdims=True) / _CELL).astype(np.float32)
 
 
-def _root(histogram: NDArray[np.float32]) -> NDArray[np.float32]:
+@kernel
+def _root(histogram: np.ndarray, scale: float) -> np.ndarray:
     """Euclidean distances between these are Hellinger distances between the histograms."""
-    return np.sqrt(histogram.ravel() / (histogram.sum() + np.float32(0.03)))
+    total = np.float32(0.03)
+    for count in histogram:
+        total += count
+    for at in range(len(histogram)):
+        histogram[at] = np.float32(scale) * math.sqrt(max(histogram[at], np.float32(0)) / total)
+    return histogram
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@helper
 def _between(position: float, bins: int) -> tuple[int, float]:
     """The lower of the two bins around a position in [0, 1], and the upper one's share."""
     place = min(max(position * bins - 0.5, 0.0), bins - 1.001)
     return int(place), place - int(place)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@helper
 def _turns(dx: float, dy: float) -> float:
     """A direction as a share of a turn, from 0 to 1; good to half a degree, and fast."""
     ratio = (abs(dx) - abs(dy)) / (abs(dx) + abs(dy) + 1e-9)
@@ -81,7 +111,7 @@ def _turns(dx: float, dy: float) -> float:
     return half if dy >= 0 else 1 - half
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _measure(
     patch: np.ndarray, solid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:

@@ -114,9 +114,9 @@ class Lattice:
     def rolled(self, values: np.ndarray, azimuth: float) -> np.ndarray:
         """Values over (..., column), each replaced by the one `azimuth` degrees further on."""
         whole, part = divmod(float(wrap(azimuth)) / self.step, 1)
-        columns = np.arange(int(whole), int(whole) + self.columns + 1)
-        turned = values.take(columns, axis=-1, mode="wrap")
-        return turned[..., :-1] * (1 - part) + turned[..., 1:] * part
+        start = int(whole) % self.columns
+        turned = np.concatenate([values[..., start:], values[..., : start + 1]], axis=-1)
+        return turned[..., :-1] * (1 - part) + turned[..., 1:] * part if part else turned[..., :-1]
 
 
 @lru_cache(maxsize=16384)

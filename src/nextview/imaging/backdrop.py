@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from nextview.imaging.read import resized
+from nextview.kernels import kernel
 
 _GRID = 32  # the frame is sampled at this many points a side
 _ROW, _COLUMN = np.divmod(np.arange(_GRID**2), _GRID)
@@ -176,7 +176,7 @@ def padding(rgb: NDArray[np.uint8]) -> list[int]:
     return bars if bars.count(0) >= 2 else [0, 0, 0, 0]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _bar_width(
     pixels: np.ndarray, start: int, inward: int, along: int, depth: int, length: int
 ) -> int:
@@ -203,7 +203,7 @@ def _bar_width(
     return 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _grow_tone(
     samples: np.ndarray,
     terms: np.ndarray,

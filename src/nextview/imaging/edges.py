@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from nextview.kernels import kernel
 
 _BLOCKS = 8
 _GRAIN = 3.0
@@ -35,7 +36,7 @@ def edges(own: np.ndarray, others: Sequence[np.ndarray], gain: float) -> Edges:
     return Edges(*_summary(np.array([_blocks(own, each) for each in others]), gain))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _blocks(own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """For each block: the product of the gradients, the energy of each, and the pixels counted."""
     side = len(own)
@@ -65,7 +66,7 @@ def _blocks(own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     return blocks
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _summary(blocks: np.ndarray, gain: float) -> tuple[float, ...]:
     grain, totals = (3 * _GRAIN / gain) ** 2, np.full(4, 1e-3)
     typical, contrary, weights = 1e-3, 0.0, 1e-3

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from nextview.imaging.matte import as_seen
 from nextview.imaging.read import fitted_size, resized
+from nextview.kernels import helper, kernel
 
 # A filled rectangle reaches 1.73 standard deviations from its center; limbs reach farther.
 _REACH = 2.3
@@ -58,9 +58,7 @@ def extent_of(rgba: NDArray[np.uint8]) -> Extent:
 
 def without_holes(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The alpha channel, solid wherever the object lies to the left, right, above and below."""
-    alpha = np.asarray(cv2.extractChannel(rgba, 3), np.uint8)
-    _fill_holes(alpha)
-    return alpha
+    return _filled(np.ascontiguousarray(rgba).view(np.uint32))
 
 
 def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.uint8]:
@@ -73,10 +71,7 @@ def normalize(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.
 
 def normalize_as_seen(rgba: NDArray[np.uint8], extent: Extent, side: int) -> NDArray[np.uint8]:
     """The same patch in the colors that the camera saw, whatever the mask made of them."""
-    rim = np.concatenate([rgba[0], rgba[-1], rgba[:, 0], rgba[:, -1]])
-    hidden = np.sort(rim[rim[:, 3] == 0], axis=0)
-    backdrop = hidden[len(hidden) // 2].tolist() if len(hidden) else [0] * 4
-    return _sampled(as_seen(rgba), extent, side, backdrop)
+    return _sampled(as_seen(rgba), extent, side, _rim_color(rgba))
 
 
 def in_cutout(points: ArrayLike, extent: Extent, side: int) -> NDArray[np.float64]:
@@ -93,8 +88,8 @@ def _sampled(
     image: np.ndarray, extent: Extent, side: int, beyond: Sequence[float]
 ) -> NDArray[np.uint8]:
     step_x, step_y = _steps(extent, side)
-    # Sample finely enough not to alias, then average down.
-    fine = min(4, max(1, math.ceil(max(step_x, step_y) / 1.5)))
+    # Sample finely enough not to alias, then average down. OpenCV is slow to average threes.
+    fine = 1 if (step := max(step_x, step_y)) <= 1.5 else 2 if step <= 4 else 4
     step_x, step_y, middle = step_x / fine, step_y / fine, (side * fine - 1) / 2
     source_from_patch = np.array(
         [[step_x, 0, extent.x - middle * step_x], [0, step_y, extent.y - middle * step_y]]
@@ -140,7 +135,7 @@ def focus(rgba: NDArray[np.uint8]) -> float:
     return sharpness(normalize(rgba, Extent.of_box(rgba), 64))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _moments(alpha: np.ndarray) -> tuple[float, float, float, float]:
     height, width = alpha.shape
     columns, rows = np.zeros(width, np.int32), np.zeros(height, np.int32)
@@ -154,7 +149,7 @@ def _moments(alpha: np.ndarray) -> tuple[float, float, float, float]:
     return middle, level, across, down
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _mean_and_spread(weights: np.ndarray) -> tuple[float, float]:
     mass, first, second = 1e-9, 0.0, 0.0
     for at, weight in enumerate(weights):
@@ -162,14 +157,18 @@ def _mean_and_spread(weights: np.ndarray) -> tuple[float, float]:
     return first / mass, math.sqrt(max(second / mass - (first / mass) ** 2, 0) + 0.25)
 
 
-@njit(cache=True, nogil=True)
-def _fill_holes(alpha: np.ndarray) -> None:
-    height, width = alpha.shape
-    top, bottom = np.full(width, height, np.int32), np.zeros(width, np.int32)
+@kernel
+def _filled(words: np.ndarray) -> np.ndarray:
+    height, width, _ = words.shape
+    alpha = np.empty((height, width), np.uint8)
+    # Each column's reach, from the far side.
+    top, bottom = np.zeros(width, np.int32), np.zeros(width, np.int32)
     for y in range(height):
         row = alpha[y]
         for x in range(width):
-            top[x] = min(top[x], y if row[x] > 127 else height)
+            row[x] = words[y, x, 0] >> 24
+        for x in range(width):
+            top[x] = max(top[x], height - y if row[x] > 127 else 0)
             bottom[x] = y if row[x] > 127 else bottom[x]
     for y in range(height):
         row, left, right = alpha[y], 0, width - 1
@@ -178,4 +177,24 @@ def _fill_holes(alpha: np.ndarray) -> None:
         while left < right and row[right] <= 127:
             right -= 1
         for x in range(np.uintp(left + 1), np.uintp(right)):
-            row[x] = 255 if (top[x] < y) & (y < bottom[x]) else row[x]
+            row[x] = 255 if (height - top[x] < y) & (y < bottom[x]) else row[x]
+    return alpha
+
+
+@kernel
+def _rim_color(rgba: np.ndarray) -> tuple[int, int, int, int]:
+    """The median of the transparent pixels along the border; black if there are none."""
+    height, width = rgba.shape[:2]
+    counts, total, median = np.zeros((3, 256), np.int32), 0, np.zeros(3, np.int64)
+    for y in range(height):
+        for x in range(0, width, 1 if y in (0, height - 1) else max(width - 1, 1)):
+            if rgba[y, x, 3] == 0:
+                total += 1
+                for channel in range(3):
+                    counts[channel, rgba[y, x, channel]] += 1
+    for channel in range(3):
+        under = counts[channel, 0]
+        while 2 * under < total:
+            median[channel] += 1
+            under += counts[channel, median[channel]]
+    return median[0], median[1], median[2], 0

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from nextview.imaging.flow import GUIDE_SIDE
 from nextview.imaging.normalize import (
     Extent,
     extent_of,
@@ -16,9 +16,8 @@ from nextview.imaging.normalize import (
     sharpness,
     without_holes,
 )
+from nextview.kernels import kernel
 
-CELLS = 16
-GUIDE_SIDE = 48
 _OTHER_BACKDROP = 1.5
 _AROUND = np.ones((5, 5), np.uint8)
 
@@ -32,7 +31,6 @@ class Patch:
 
     def __init__(self, pixels: NDArray[np.uint8], extent: Extent) -> None:
         self.pixels, self.side, self.extent = pixels, len(pixels), extent
-        self.half = halved(pixels)
 
     @classmethod
     def of(cls, rgba: NDArray[np.uint8], side: int) -> Patch:
@@ -43,8 +41,12 @@ class Patch:
         return Patch(pixels, self.extent)
 
     @cached_property
+    def half(self) -> NDArray[np.uint8]:
+        return _halved(self.pixels)
+
+    @cached_property
     def quarter(self) -> NDArray[np.uint8]:
-        return halved(self.half)
+        return _halved(self.half)
 
     @cached_property
     def gain(self) -> float:
@@ -89,11 +91,11 @@ class Patch:
         return _object_and_backdrop(self.half).tolist()
 
 
-def halved(pixels: np.ndarray) -> NDArray[np.uint8]:
+def _halved(pixels: np.ndarray) -> NDArray[np.uint8]:
     return cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _object_and_backdrop(rgba: np.ndarray) -> np.ndarray:
     """(2, 3): the mean color of each."""
     flat, means = rgba.ravel(), np.zeros((2, 3))
@@ -110,7 +112,7 @@ def _object_and_backdrop(rgba: np.ndarray) -> np.ndarray:
     return means
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _gray(rgba: np.ndarray, alone: bool) -> np.ndarray:
     flat, count = rgba.ravel(), len(rgba) ** 2
     sums, alphas = np.empty(count, np.float32), np.empty(count, np.float32)

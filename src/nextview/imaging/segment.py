@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
-from numba import njit
 
 from nextview.imaging.backdrop import Backdrop
 from nextview.imaging.matte import matte
 from nextview.imaging.shadow import LIT, without_shadows
+from nextview.kernels import helper, kernel
 
 _SHOWS_SHADOWS = 52  # on a darker backdrop a shadow is too faint to pass the threshold
 _LIKE_A_HIGHLIGHT = 170
@@ -30,20 +30,20 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> tuple[np.ndarray, bool] | N
     height, width = rgb.shape[:2]
     if min(height, width) < 8:
         return None
+    rgb = np.array(rgb)  # The kernels are compiled once, for arrays that are whole and writable.
     distance, expected = _nearest_tone(rgb, backdrop)
     brightness = max(cv2.mean(expected[:: height // 4])[:3])
     plain = backdrop.by_brightness is None
-    noise, threshold = _levels(distance, brightness if plain else 0)
+    noise, threshold = _levels(distance, brightness * plain)
     if threshold == 0:
         return None
-    threshold = _clear_of_rim(distance, threshold)
     mask = _above(distance, threshold)
     if len(backdrop.tones) > 1:
         mask &= ~_seams(distance, expected, mask)
     if plain and brightness > _SHOWS_SHADOWS:
         shade, same_hue = np.empty_like(mask), np.empty_like(mask)
         _compare_hue(
-            np.array(rgb).reshape(-1),
+            rgb.reshape(-1),
             expected.reshape(-1),
             noise,
             shade.reshape(-1),
@@ -82,58 +82,116 @@ def _nearest_tone(rgb: np.ndarray, backdrop: Backdrop) -> tuple[np.ndarray, np.n
     return distance, expected
 
 
+@kernel
 def _distance(rgb: np.ndarray, tone: np.ndarray) -> np.ndarray:
     """Halfway between the mean and the largest of the channels' differences."""
-    red, green, blue = cv2.split(cv2.absdiff(rgb, tone))
-    largest = cv2.max(cv2.max(red, green), blue)
-    mean = cv2.addWeighted(cv2.addWeighted(red, 0.5, blue, 0.5, 0), 2 / 3, green, 1 / 3, 0)
-    return cv2.addWeighted(largest, 0.5, mean, 0.5, 0)
+    own, theirs = rgb.ravel(), tone.ravel()
+    apart, distance = np.empty(len(own), np.uint8), np.empty(len(own) // 3, np.uint8)
+    for at in range(len(own)):
+        apart[at] = max(own[at], theirs[at]) - min(own[at], theirs[at])
+    for at in range(len(distance)):
+        red, green, blue = apart[3 * at], apart[3 * at + 1], apart[3 * at + 2]
+        total = np.uint16(red + green + blue + 3 * max(red, green, blue) + 3)
+        distance[at] = total // np.uint16(6)
+    return distance.reshape(rgb.shape[:2])
 
 
+@kernel
 def _levels(distance: np.ndarray, brightness: float) -> tuple[float, int]:
     """The backdrop's noise, and the distance at which the object starts: 0 if it never does."""
-    rim = np.concatenate([distance[1], distance[-2], distance[:, 1], distance[:, -2]])
+    on_rim, steps, counts = (
+        np.zeros(256, np.int32),
+        np.zeros(256, np.int32),
+        np.zeros(256, np.int32),
+    )
+    for side in range(4):
+        line = _line(distance, side, 1)
+        for at in range(len(line)):
+            on_rim[line[at]] += 1
+            steps[abs(np.int64(line[at]) - line[at - 2])] += at >= 2
+    least = 0
+    while not on_rim[least]:
+        least += 1
     # The object may cover much of the rim, but it hardly adds to the steps between neighbors.
-    rough = _typical(cv2.absdiff(rim[2:], rim[:-2]).ravel())
-    noise = _typical(rim[rim <= int(rim.min()) + 2 + 4 * rough])
+    noise = _typical(on_rim[: least + 3 + int(4 * _typical(steps))])
     floor = min(max(7, round(2 + 2.5 * noise)), 254)
-    above = cv2.calcHist([distance], [0], None, [256], [0, 256]).ravel()[floor + 1 :]
+    for level in distance[::2].ravel():
+        counts[level] += 1
     # Weighted by the excess, so that a wide and faint halo counts for little.
-    weight = np.cumsum(above * np.arange(1, len(above) + 1))
-    if weight[-1] == 0:
+    total, under, contrast = 0, 0, floor
+    for level in range(floor, 256):
+        total += counts[level] * (level - floor)
+    if total == 0:
         return noise, 0
-    contrast = floor + int(weight.searchsorted(weight[-1] / 2))
+    while 2 * (under := under + counts[contrast + 1] * (contrast + 1 - floor)) < total:
+        contrast += 1
     # A bright object throws glare on a dark backdrop, but on a light one its faces come close.
     ceiling = min(max(28 - brightness / 8, 8), 18)
-    return noise, max(floor, round(min(0.11 * contrast, ceiling)))
+    return noise, _clear_of_rim(distance, max(floor, round(min(0.11 * contrast, ceiling))))
 
 
+@helper
+def _line(image: np.ndarray, side: int, depth: int) -> np.ndarray:
+    """The row or column that lies `depth` pixels in from one of the four sides."""
+    at = -1 - depth if side % 2 else depth
+    return image[at].copy() if side < 2 else image[:, at].copy()
+
+
+@helper
 def _clear_of_rim(distance: np.ndarray, threshold: int) -> int:
     """A higher threshold if much of one side is faintly above it: the backdrop's fit is off."""
-    height, width = distance.shape
-    rows, columns = (1, height // 20, -2, -1 - height // 20), (1, width // 20, -2, -1 - width // 20)
     raised = threshold
-    for side in (*distance[rows, :], *distance.T[columns, :]):
-        if np.count_nonzero(side > threshold) <= 0.3 * len(side):
-            continue
-        faint, end = (side > threshold) & (side <= 2 * threshold), max(len(side) // 8, 1)
+    for side in range(8):
+        line = _line(distance, side % 4, 1 if side < 4 else distance.shape[side % 4 // 2] // 20)
+        counts, end, faint, first, last = np.zeros(256, np.int32), max(len(line) // 8, 1), 0, 0, 0
+        for at in range(len(line)):
+            if threshold < line[at] <= 2 * threshold:
+                counts[line[at]] += 1
+                faint, first, last = faint + 1, first + (at < end), last + (at >= len(line) - end)
         # A dark object may touch a side too, but hardly in a corner.
-        if faint.sum() > 0.3 * len(side) and max(faint[:end].sum(), faint[-end:].sum()) > 0.6 * end:
-            raised = max(raised, int(np.sort(side[faint])[-1 - faint.sum() // 8]))
+        if faint > 0.3 * len(line) and max(first, last) > 0.6 * end:
+            level, over = 255, counts[255]
+            while over <= faint // 8:
+                level -= 1
+                over += counts[level]
+            raised = max(raised, level)
     return raised
 
 
-def _typical(levels: np.ndarray) -> float:
-    """About the mean, were it not for the largest quarter."""
-    return 1.2 * cv2.mean(np.sort(levels, kind="stable")[: len(levels) * 3 // 4 + 1])[0]
+@helper
+def _typical(counts: np.ndarray) -> float:
+    """About the mean of a histogram, were it not for its largest quarter."""
+    total = 0
+    left = taken = counts.sum() * 3 // 4 + 1
+    for level in range(len(counts)):
+        total += level * min(counts[level], left)
+        left -= min(counts[level], left)
+    return 1.2 * total / taken
 
 
+@kernel
 def _above(distance: np.ndarray, threshold: int) -> np.ndarray:
     """Threshold, with a pixel near the threshold decided by its neighbors."""
-    capped = cv2.threshold(distance, 2 * threshold, 0, cv2.THRESH_TRUNC)[1]
-    around = cv2.threshold(cv2.blur(capped, (3, 3)), threshold, 255, cv2.THRESH_BINARY)[1]
-    possible = cv2.threshold(distance, 0.6 * threshold, 255, cv2.THRESH_BINARY)[1]
-    return around & possible | cv2.threshold(distance, 2 * threshold, 255, cv2.THRESH_BINARY)[1]
+    height, width = distance.shape
+    sure, possible = np.uint8(min(2 * threshold, 255)), np.uint8(0.6 * threshold)
+    mask, sums, least = (
+        np.empty_like(distance),
+        np.empty(width + 2, np.uint16),
+        np.uint16(9 * threshold + 4),
+    )
+    for y in range(height):
+        above, row, below = (
+            distance[abs(y - 1)],
+            distance[y],
+            distance[y + 1 if y + 1 < height else y - 1],
+        )
+        for x in range(width):
+            sums[x + 1] = min(above[x], sure) + min(row[x], sure) + min(below[x], sure)
+        sums[0], sums[-1] = sums[2], sums[-3]
+        for x in range(width):
+            around = np.uint16(sums[x] + sums[x + 1] + sums[x + 2]) > least
+            mask[y, x] = 255 * (around & (row[x] > possible) | (row[x] > sure))
+    return mask
 
 
 def _with_inlays(lit: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -193,7 +251,7 @@ def _silhouette(
     return solid, largest_left > COMPANY * cv2.countNonZero(solid)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _compare_hue(
     rgb: np.ndarray, expected: np.ndarray, noise: float, shade: np.ndarray, same_hue: np.ndarray
 ) -> None:

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
-from numba import njit
+
+from nextview.kernels import kernel
 
 LIT = 200
 """The shade of a pixel that is as bright as the backdrop."""
@@ -223,7 +224,7 @@ def _between(image: np.ndarray, low: float, high: float) -> np.ndarray:
     return cv2.inRange(image, np.array([low], float), np.array([high], float))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _ascend(contrast: np.ndarray, allowed: np.ndarray, reached: np.ndarray) -> None:
     """Extend `reached` over the allowed pixels for as long as the way leads to more contrast."""
     height, width = contrast.shape

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from nextview.geometry.angles import Degrees, seen_azimuth, seen_elevation
 from nextview.geometry.view import View, angles_of
 from nextview.inference.evidence import Sights
+from nextview.kernels import kernel
 
 _WINDOW = 15.0
 
@@ -157,7 +157,7 @@ class Belief:
         )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _peaks(
     prob: np.ndarray, rows: np.ndarray, reach: int, least_mass: float, most: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nextview.geometry.lattice import Lattice
 from nextview.geometry.view import View
 from nextview.inference.belief import Belief
-from nextview.inference.motion import Noise
+from nextview.inference.motion import Noise, tops
 
 
 class Measurement(NamedTuple):
@@ -42,6 +42,6 @@ Fusion: TypeAlias = Callable[[Belief], Filter]
 
 def log_totals(logs: NDArray[np.float64]) -> NDArray[np.float64]:
     """From the logs of (faces, heights, azimuths) to the log of each face's sum."""
-    top = np.maximum(logs.max(axis=(1, 2)), -1e300)
+    top = tops(logs)
     with np.errstate(divide="ignore"):
-        return top + np.log(np.exp(logs - top[:, None, None]).sum(axis=(1, 2)))
+        return top.ravel() + np.log(np.exp(logs - top).sum(axis=(1, 2)))

@@ -39,14 +39,12 @@ def diffused(
     log_values: NDArray[np.floating], heights: NDArray[np.float64], noise: Noise
 ) -> NDArray[np.floating]:
     """(faces, heights, azimuths) after Gaussian noise (Deinzer et al. 2001, equations 3 and 7)."""
-    if not noise.azimuth and not noise.elevation:
-        return log_values
-    step = 360 / log_values.shape[2]
-    around = _kernel(tuple(np.arange(0, 360 - step / 2, step)), noise.azimuth, True)
-    up = _kernel(tuple(heights), noise.elevation, False)
+    columns, rise = log_values.shape[2], float(heights[1] - heights[0]) if len(heights) > 1 else 0.0
+    around = _kernel(columns, 360 / columns, noise.azimuth, True)
+    up = _kernel(len(heights), rise, noise.elevation, False)
     if around is None and up is None:
         return log_values
-    top = np.nan_to_num(log_values.max(axis=(1, 2), keepdims=True), neginf=0)
+    top = tops(log_values)
     values = np.exp(log_values - top, dtype=np.float64)
     values = values if around is None else values @ around
     values = values if up is None else up.T @ values
@@ -55,11 +53,16 @@ def diffused(
 
 
 @lru_cache(maxsize=64)
-def _kernel(nodes: tuple[float, ...], sigma: float, circular: bool) -> NDArray[np.float64] | None:
+def _kernel(count: int, step: float, sigma: float, circular: bool) -> NDArray[np.float64] | None:
     """(from, to) transition chances; `None` if the noise is too small to reach another node."""
-    if len(nodes) < 2 or sigma < (nodes[1] - nodes[0]) / 4:
+    if count < 2 or sigma < step / 4:
         return None
-    places = np.array(nodes)
+    places = np.arange(count) * step
     apart = turn(places[:, None], places) if circular else places - places[:, None]
     kernel = np.exp(-0.5 * (apart / sigma) ** 2)
     return kernel / kernel.sum(axis=1, keepdims=True)
+
+
+def tops(log_values: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Each face's highest, to be taken off before exponentiation. It is finite."""
+    return log_values.max(axis=(1, 2), keepdims=True, initial=-1e30)

@@ -10,10 +10,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from nextview.geometry.angles import turn, wrap
+from nextview.kernels import helper, kernel
 
 COVERAGE = 0.95
 SIGMAS = 1.96
@@ -78,14 +78,14 @@ def summarize(prob: NDArray[np.float64], symmetry: int, noise: float, near: floa
     return Pose(equivalents[0], half_width, equivalents)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _through(before: float, at: float, after: float) -> tuple[float, float]:
     """The offset and σ, in cells, of the Gaussian with these logs in three neighboring cells."""
     bend = max(2 * at - before - after, 1e-9)
     return (after - before) / (2 * bend), 1 / math.sqrt(bend)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fitted(left: NDArray[np.float64], most: int) -> NDArray[np.float64]:
     """Fit the highest peak, take it away, and so on. The last component takes all that is left."""
     cells, total = len(left), 1e-300
@@ -120,7 +120,7 @@ def _fitted(left: NDArray[np.float64], most: int) -> NDArray[np.float64]:
     return found[:count]
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _least_squares(prob: NDArray[np.float64], top: int) -> tuple[float, float, float]:
     """The Gaussian that minimizes the paper's error E over one peak, relative to its `top`."""
     cells, height = len(prob), prob[top]
@@ -164,7 +164,7 @@ def _least_squares(prob: NDArray[np.float64], top: int) -> tuple[float, float, f
     return math.log(scale), offset, sigma
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _half_width(components: NDArray[np.float64], noise: float) -> float:
     """The arc about the first mean that holds `COVERAGE` of the mixture, blurred by `noise`."""
     low, high = 0.0, 180.0

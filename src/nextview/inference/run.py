@@ -32,6 +32,7 @@ from nextview.inference.slips import NOTICED, Slip, diagnosis
 
 _NEGLIGIBLE = 0.01
 _ROUNDS, _EXAMINED_PER_ROUND, _POSES_EXAMINED = 4, 24, 6
+_FLANK = 25.0
 _AT_ZERO = View(0)
 
 See: TypeAlias = Callable[[Sequence[Evidence]], Evidence | None]
@@ -329,12 +330,15 @@ class Run:
     def _leading(self, belief: Belief) -> Hypotheses:
         """Of one object's hypotheses, those that are flanks or copies of a likelier one go."""
         leading = belief.leading(self.setup.least_mass / 5, _EXAMINED_PER_ROUND, each_face=True)
-        if len(leading.face) < 2 or (leading.owner != leading.owner[0]).any():
+        if len(leading.face) < 2 or len(set(leading.owner.tolist())) > 1:
             return leading
-        apart = np.abs(turn(leading.azimuth[:, None], leading.azimuth))
-        flank = np.tril((apart < 25) & (leading.face[:, None] == leading.face), -1).any(axis=1)
-        peaks = leading.where(~flank).where(slice(_POSES_EXAMINED))
-        one_face = (peaks.face == peaks.face[0]).all()
-        if len(peaks.face) > 1 and one_face and self.setup.appearance.symmetry(peaks.face[0]) != 1:
-            return peaks.where(slice(1))
-        return peaks
+        poses = list(zip(leading.face.tolist(), leading.azimuth.tolist(), strict=True))
+        peaks = [
+            index
+            for index, (face, azimuth) in enumerate(poses)
+            if not any(f == face and abs(turn(a, azimuth)) < _FLANK for f, a in poses[:index])
+        ][:_POSES_EXAMINED]
+        face, *others = {poses[index][0] for index in peaks}
+        if len(peaks) > 1 and not others and self.setup.appearance.symmetry(face) != 1:
+            del peaks[1:]
+        return leading.where(np.array(peaks))

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from nextview.geometry.angles import turn
 from nextview.inference.belief import Belief
 from nextview.inference.fusion import Measurement
-from nextview.inference.motion import diffused
+from nextview.inference.motion import diffused, tops
 
 
 class Slip(Enum):
@@ -41,7 +41,7 @@ def slipped(log_prob: NDArray[np.floating], turns: Sequence[float]) -> NDArray[n
     """(faces, heights, azimuths) after moves that may each have failed."""
     if not turns:
         return log_prob
-    top = np.nan_to_num(log_prob.max(axis=(1, 2), keepdims=True), neginf=0)
+    top = tops(log_prob)
     prob = np.exp(log_prob - top)
     for degrees in turns:
         prob = prob @ _transitions(round(degrees, 1), log_prob.shape[2])

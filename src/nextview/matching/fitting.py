@@ -36,7 +36,7 @@ class Embedding:
     placements: NDArray[np.float32]
     """(photos, 2): the log size and sideways position in the frame; NaN without a fixed camera."""
     focus: NDArray[np.float32]
-    """(photos,): how sharp each is; NaN for a render."""
+    """(photos,): how sharp each is."""
 
 
 class Trial(NamedTuple):
@@ -117,11 +117,10 @@ def _study(face: Face, features: Features, index: int, trial_count: int) -> _Stu
     rng = np.random.default_rng(zlib.crc32(str(face).encode()))
     chosen = rng.integers(len(face.views), size=trial_count + trial_count % 2).tolist()
     vectors, trials = [], []
-    measures = np.full((len(face.views), 3), np.nan, np.float32)
+    measures = np.empty((len(face.views), 3), np.float32)
     for photo, crop in enumerate(face.crops):
         vectors.append(features.vector(crop))
-        if face.kind == "photos":
-            measures[photo] = *placement(crop, face.boxes[photo]), focus(crop)
+        measures[photo] = *placement(crop, face.boxes[photo]), focus(crop)
         for turn in (turn for turn, each in enumerate(chosen) if each == photo):
             strength = (_SAME_RIG, _OTHER_RIG)[turn % 2]
             copy = disturb(crop, strength, rng)

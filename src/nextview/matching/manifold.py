@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from nextview.geometry.lattice import Lattice
+from nextview.kernels import kernel
 from nextview.matching.interpolation import Stencil, held_out_stencil, lattice_stencil
 
 FLAT = 0.3
@@ -43,6 +43,12 @@ class Manifold:
     def photo_nodes(self) -> NDArray[np.intp]:
         """The node nearest to each photo."""
         return self.lattice.nearest(self.views[:, 0], np.nan_to_num(self.views[:, 1]))
+
+    @cached_property
+    def heights(self) -> tuple[int, int]:
+        """The lowest and the highest of the photos' elevations."""
+        heights = [self.lattice.lowest if math.isnan(e) else e for e in self.views[:, 1].tolist()]
+        return round(min(heights)), round(max(heights))
 
     @cached_property
     def widest_gap(self) -> float:
@@ -105,7 +111,7 @@ def held_out_misses(points: NDArray[np.float32], views: NDArray[np.float64]) -> 
     return misses / np.sqrt(stencil.variance + 0.01)[:, None, None]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _means(
     points: np.ndarray, photos: np.ndarray, weights: np.ndarray, nodes: np.ndarray
 ) -> np.ndarray:
@@ -119,7 +125,7 @@ def _means(
     return means
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _spread(gram: np.ndarray, photos: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Σ wᵢ|pᵢ|² − |Σ wᵢpᵢ|², so that |g − Σ wᵢpᵢ|² = Σ wᵢ|g − pᵢ|² − spread for any g."""
     spread = np.zeros((len(photos), len(gram)), np.float32)
@@ -136,7 +142,7 @@ def _spread(gram: np.ndarray, photos: np.ndarray, weights: np.ndarray) -> np.nda
     return spread
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _score(
     point: np.ndarray,
     points: np.ndarray,

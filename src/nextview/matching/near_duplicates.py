@@ -54,13 +54,10 @@ class _Overlay(NamedTuple):
 
 
 class NearDuplicates:
-    """Rendered faces have none: they share their views, and their masks are exact."""
-
     def __init__(self, faces: Sequence[Face], manifolds: Sequence[Manifold], colors: bool) -> None:
         """`colors` says whether the last channel is color, which another lamp changes."""
         self._faces, self._manifolds = faces, manifolds
-        self._photographed = [index for index, face in enumerate(faces) if face.kind == "photos"]
-        self._centers = np.array([manifolds[face].center for face in self._photographed])
+        self._centers = np.array([manifold.center for manifold in manifolds])
         self._shape = slice(-1 if colors else None)
         self.of = lru_cache(maxsize=16384)(self._family)
         self._direct = lru_cache(maxsize=16384)(self._find)
@@ -77,20 +74,17 @@ class NearDuplicates:
         return found
 
     def _find(self, face: int) -> dict[int, Pairing]:
-        if self._faces[face].kind != "photos":
-            return {}
         own, found = self._manifolds[face], {}
         apart = np.square(self._centers - own.center).sum(axis=-1)
         in_shape = apart[:, self._shape].sum(axis=1)
-        for index in np.argsort(in_shape)[: _MOST_NEAR_DUPLICATES + 1].tolist():
-            rival = self._photographed[index]
-            if in_shape[index] > _SAME_CENTER + _MOST_SAMPLING:
+        for rival in np.argsort(in_shape)[: _MOST_NEAR_DUPLICATES + 1].tolist():
+            if in_shape[rival] > _SAME_CENTER + _MOST_SAMPLING:
                 break
             other = self._manifolds[rival]
             # Photos far apart have other means even on one object. Then color has to agree too.
             sampling = min(_sampling_error(own) + _sampling_error(other), _MOST_SAMPLING)
-            in_color = apart[index].sum() - in_shape[index]
-            near = in_shape[index] < _SAME_CENTER + max(sampling - _COLOR_WEIGHT * in_color, 0)
+            in_color = apart[rival].sum() - in_shape[rival]
+            near = in_shape[rival] < _SAME_CENTER + max(sampling - _COLOR_WEIGHT * in_color, 0)
             # The denser one's manifold is the better known.
             pair = sorted((face, rival), key=lambda each: (len(self._faces[each].views), each))
             if near and rival != face and (pairing := self._pairing(*pair)):

@@ -31,13 +31,16 @@ class Match:
         self.near_duplicates = gallery.near_duplicates.of(self.face)
 
         margins = self._expected_margins(self.faces, nodes)
-        self._trusts = dict(zip(self.faces, trust(margins).tolist(), strict=True))
-        lifted = self.best - (self.best - tops) * trust(margins)
+        trusts = trust(margins)
+        self._trusts = dict(zip(self.faces, trusts.tolist(), strict=True))
+        lifted = self.best - (self.best - tops) * trusts
         self.tops = dict(zip(self.faces, lifted.tolist(), strict=True))
         """The best believed score of each face on the shortlist, and of each near-duplicate."""
         self.tops |= dict.fromkeys(self.near_duplicates, self.best)
-        rivals = gallery.owners[self.faces] != gallery.owners[self.face]
-        rivals &= [face not in self.near_duplicates for face in self.faces]
+        label, faces = gallery.faces[self.face].label, self.faces
+        rivals = np.array(
+            [gallery.faces[f].label != label and f not in self.near_duplicates for f in faces]
+        )
         self.rival_level = rival_level(tops[rivals], margins[rivals])
 
     @property
@@ -95,5 +98,7 @@ class Match:
         return np.max([lattice.rolled(table, 360 * i / order).ravel() for i in range(order)], 0)
 
     def _expected_margins(self, rivals: list[int], nodes: NDArray[np.intp]) -> NDArray[np.float32]:
-        sighting = self._gallery.sighting([self.face, *rivals], np.array([[self.node, *nodes]]))
+        sighting = self._gallery.sighting(
+            [self.face, *rivals], np.array([[self.node, *nodes.tolist()]])
+        )
         return self._gallery.expected_margins(sighting)[0, 0, 1:]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from nextview.kernels import kernel
 from nextview.matching.manifold import FLAT, Manifold
 
 _COARSE_DIMENSIONS = 16
@@ -43,18 +45,16 @@ class Shortlister:
         self._centers = (
             np.add.reduceat(self._coarse, self._starts[:-1]) / np.array(counts, "f4")[:, None]
         )
+        self._twins_of = cache(self._find_twins)
 
     def __call__(self, point: NDArray[np.float32]) -> list[int]:
         leading = np.ascontiguousarray(point[:, :_COARSE_DIMENSIONS]).ravel()
         distances = _nearest(leading, self._coarse, self._starts) / self._channels
-        if len(distances) <= _FEWEST:
-            return np.argsort(distances, kind="stable").tolist()
-        best = np.argpartition(distances, min(_MOST, len(distances)) - 1)[:_MOST]
-        best = best[np.argsort(distances[best], kind="stable")]
-        near = np.count_nonzero(distances[best] < _NEAR * distances[best[0]] + _TIE)
-        return list(dict.fromkeys(best[: _FEWEST + 2 * near].tolist() + self._twins_of(best[0])))
+        near = np.count_nonzero(distances < _NEAR * distances.min() + _TIE)
+        best = distances.argsort()[: min(_FEWEST + 2 * near, _MOST)].tolist()
+        return list(dict.fromkeys(best + self._twins_of(best[0])))
 
-    def _twins_of(self, face: int) -> list[int]:
+    def _find_twins(self, face: int) -> list[int]:
         """A twin may have no photo near the frame, but over a whole turn it averages the same."""
         one_each = np.arange(len(self._starts))
         distances = _nearest(self._centers[face], self._centers, one_each) / self._channels
@@ -103,7 +103,7 @@ def rival_level(scores: NDArray[np.float32], expected_margin: NDArray[np.float32
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _nearest(point: np.ndarray, coarse: np.ndarray, starts: np.ndarray) -> np.ndarray:
     distances = np.zeros(len(starts) - 1, np.float32)
     for face in range(len(distances)):

@@ -10,10 +10,10 @@ from typing import Any, overload
 
 import numpy as np
 import zstandard
-from numba import njit
 from numpy.typing import NDArray
 
 from nextview.errors import ModelError
+from nextview.kernels import kernel
 
 SCHEMA = "CREATE TABLE blobs (id INTEGER PRIMARY KEY, data BLOB NOT NULL)"
 CHECKSUM_BYTES = 4
@@ -122,7 +122,7 @@ def pack_crop(rgba: NDArray[np.uint8]) -> bytes:
     return pack(_SIZE.pack(*rgba.shape[:2]) + steps.tobytes())
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _summed(steps: np.ndarray) -> np.ndarray:
     """NumPy's `cumsum` takes ten times as long down the rows."""
     rows = steps.copy()
@@ -134,4 +134,6 @@ def _summed(steps: np.ndarray) -> np.ndarray:
 
 
 def temporary_database() -> sqlite3.Connection:
-    return sqlite3.connect("", check_same_thread=False)
+    connection = sqlite3.connect("", check_same_thread=False)
+    connection.execute("PRAGMA page_size = 32768")  # A crop is then one or two writes, not many.
+    return connection
