@@ -95,8 +95,13 @@ def served(path):
             server.wait()
 
 
-def report_overhead(model, server, client, views):
-    """Alternates the two, so that both meet the same machine."""
+def enrolled():
+    subjects = [photographed(mesh, label, field=FIELD) for label, mesh in PARTS.items()]
+    return nextview.enroll(subjects, progress=False)
+
+
+def view_seconds(model, server, client):
+    """Of the processor, in Python and in the server. They alternate, to meet the same machine."""
     direct, over_http = [], []
     for _ in range(1 + ROUNDS):
         began = time.process_time()
@@ -105,10 +110,13 @@ def report_overhead(model, server, client, views):
         direct.append(time.process_time() - began)
         began = sum(server.cpu_times()[:2])
         client.close()  # The server hangs up on a connection that was idle for long.
-        for case in CASES:
-            client.recognize(*case)
+        views = sum(len(client.recognize(*case)) for case in CASES)
         over_http.append(sum(server.cpu_times()[:2]) - began)
-    python, by_server = (1000 * np.median(times[1:]) / views for times in (direct, over_http))
+    return [float(np.median(times[1:])) / views for times in (direct, over_http)]
+
+
+def report_overhead(model, server, client):
+    python, by_server = (1000 * each for each in view_seconds(model, server, client))
     print(f"CPU per view: {python:.1f} ms in Python, {by_server:.1f} ms in the server")
     print(f"One client waits {1000 * np.median(client.view_seconds):.1f} ms for a view (median)")
     path, image = f"/{client.call('POST', '')['id']}/views?azimuth=0", jpeg(*CASES[0])
@@ -162,8 +170,7 @@ def main():
     parser.add_argument("--clients", type=int, default=16)
     parser.add_argument("--seconds", type=float, default=60)
     arguments = parser.parse_args()
-    subjects = [photographed(mesh, label, field=FIELD) for label, mesh in PARTS.items()]
-    model = nextview.enroll(subjects, progress=False)
+    model = enrolled()
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         model.save(path := Path(folder) / "parts.nextview")
         with served(path) as (server, port), closing(Client(port)) as client:
@@ -171,7 +178,7 @@ def main():
             right = sum(expected[case][-1]["result"]["label"] == case[0] for case in CASES)
             views = sum(map(len, expected.values()))
             print(f"One client: {right} of {len(CASES)} parts named rightly, in {views} views")
-            report_overhead(model, server, client, views)
+            report_overhead(model, server, client)
             passed = holds_up(server, port, expected, arguments.clients, arguments.seconds)
     sys.exit(not passed)
 

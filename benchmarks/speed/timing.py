@@ -7,18 +7,24 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import System
+from benchmarks.peers import dino
+from benchmarks.peers.common import square
 from benchmarks.scenes import Episode
 from nextview.rigs.loop import Observer
 
+EPISODES = 1000
+PASS = "One pass of DINO"
 _LIMITS = ("LOKY_MAX_CPU_COUNT", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
 
 
@@ -93,3 +99,12 @@ def peak_megabytes() -> float:
 def _on_one_thread(work: Callable[..., Any], *args: Any) -> Any:
     with one_thread():
         return work(*args)
+
+
+@cache
+def one_pass() -> float | None:
+    """Seconds, if torch is installed. Its search would come on top, and grow with the model."""
+    frame = np.random.default_rng(0).integers(256, size=(128, 128, 3), dtype=np.uint8)
+    if not dino.is_installed():
+        return None
+    return best_of(12, lambda: dino.embed(square(frame, dino.SIDE, framed=True)[None]))
