@@ -11,6 +11,7 @@ from nextview.errors import OptionError, SourceError
 from nextview.model.intake import mesh_faces
 from nextview.render.mesh import Mesh
 from nextview.render.primitives import box, cylinder, facing, turned
+from nextview.render.shape import Shape
 from nextview.sources import mesh_file
 from nextview.sources.mesh import MeshOptions, laid_mesh
 from nextview.sources.mesh_file import read_mesh, to_glb
@@ -296,3 +297,15 @@ def test_ordinary_exports(data, tmp_path, name, kind, meters):
     assert sides(path, tmp_path, faces="modeled") == pytest.approx(meters, rel=0.02)
     up = "y" if path.suffix == ".glb" else "z"
     assert np.abs(first_image(path) - first_image(tmp_path / "kept.glb", up=up)).mean() < 0.5
+
+
+def test_a_dense_flat_sided_mesh_is_made_light_and_keeps_its_shape():
+    block = trimesh.creation.box((40, 20, 10))
+    for _ in range(7):
+        block = block.subdivide()
+    dense = Mesh.build(block.vertices + 5, block.faces)
+    shape = Shape.of(dense)
+    assert len(shape.triangles) < len(dense.triangles) / 20
+    assert shape.center == pytest.approx([5, 5, 5], abs=0.02)
+    assert np.ptp(shape.vertices, axis=0) * shape.diameter == pytest.approx([40, 20, 10], abs=0.2)
+    assert abs(resting_faces(dense)[0].down[2]) == 1

@@ -116,7 +116,13 @@ class Mesh:
 
 def unique_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows, and each row's place among them."""
-    # As bytes, rows sort several times faster than with `axis=0`. Adding 0 makes -0 the same as 0.
-    keys = np.ascontiguousarray(rows + 0).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
+    rows = np.ascontiguousarray(rows + 0.0)  # Adding 0 makes -0 the same as 0.
+    # Sorting by one number brings nearly all copies together, so that few rows are left to sort.
+    order = np.einsum("ij,j->i", rows, np.sqrt(np.arange(rows.shape[1]) + np.pi)).argsort()
+    rows, place = rows.take(order, axis=0), np.empty_like(order)
+    is_new = np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)]
+    rows, place[order] = rows[is_new], is_new.cumsum() - 1
+    # As bytes, rows sort several times faster than with `axis=0`.
+    keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
     _, first, index = np.unique(keys, return_index=True, return_inverse=True)
-    return rows[first], index
+    return rows[first], index[place]

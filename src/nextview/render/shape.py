@@ -24,6 +24,8 @@ from nextview.render.surface import (
 )
 
 _MOST_TRIANGLES, _COARSE_TRIANGLES = 6000, 900
+_DENSE, _CELLS = 100_000, 256
+"""A mesh of more triangles is first snapped to this many cells along its diameter."""
 _PAINT_SIDE, _PAINTED_FROM = 96, 26
 _BARE_GRAY, _TOWARD_LAMP = 225, np.array([-0.45, -0.6, -0.66], np.float32)
 _UNLIT = Lamp(ambient=1, diffuse=0, gloss=0)
@@ -43,10 +45,11 @@ class Shape:
 
     @classmethod
     def of(cls, mesh: Mesh, *, textured: bool = False) -> Shape:
-        center = _hull_center(mesh.vertices)
+        vertices, triangles = thinned(mesh)
+        center = _hull_center(vertices)
         diameter = 2 * float(np.linalg.norm(mesh.vertices - center, axis=1).max())
         unit = mesh.shifted(*-center).transformed(np.eye(3) / diameter)
-        light = _simplified(unit.vertices, unit.triangles, _MOST_TRIANGLES)
+        light = _simplified((vertices - center) * (1 / diameter), triangles, _MOST_TRIANGLES)
         return cls(*light, _paint_of(unit) if textured else NO_PAINT, center, diameter)
 
     @property
@@ -85,6 +88,21 @@ class Shape:
         direct = 0.3 if self.textured else 0.62
         rgb = self.colors(placing, side) * (1 - direct + direct * facing.clip(0, 1))[..., None]
         return np.rint(np.dstack([rgb, 255 * maps[..., MASK]])).astype(np.uint8)
+
+
+def thinned(mesh: Mesh) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    """Its vertices and triangles; if it is dense, with the vertices in each small cell as one.
+
+    Hulls and edge collapses take seconds on a million, and the latter stall on flat faces.
+    """
+    if len(mesh.triangles) <= _DENSE:
+        return mesh.vertices, mesh.triangles
+    cells = np.rint(((mesh.vertices - mesh.center) / mesh.diameter + 0.5) * _CELLS).astype(int)
+    keys = np.ravel_multi_index(tuple(cells.T), (_CELLS + 1,) * 3)
+    _, index, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    vertices = np.column_stack([np.bincount(index, axis) / counts for axis in mesh.vertices.T])
+    triangles = index.astype(np.int32)[mesh.triangles]
+    return vertices, triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
 
 
 def _simplified(

@@ -18,6 +18,7 @@ from nextview.errors import SourceError
 from nextview.geometry.view import View
 from nextview.render.mesh import Mesh
 from nextview.render.raster import SOFT_LIGHT, Camera, render, render_normals
+from nextview.render.shape import thinned
 
 DOWN = np.array([0.0, 0.0, -1.0])
 
@@ -42,7 +43,7 @@ def resting_faces(mesh: Mesh, most: int | None = None, name: str = "mesh") -> li
 
     The face as modeled is among them if it is stable. Their chances add up to one.
     """
-    hull = ConvexHull(mesh.vertices)
+    hull = ConvexHull(thinned(mesh)[0])
     mass_center = _center_of_mass(mesh, hull)
     faces = _merge_neighbors(*_landings(hull, mass_center))
     modeled = max(faces, key=lambda face: face.down @ DOWN)
