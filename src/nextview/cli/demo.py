@@ -35,8 +35,8 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """The whole job on built-in look-alike parts. Needs no files, camera or network."""
+    from nextview import View
     from nextview.demo import enroll_parts, portraits, put_down, recognize
-    from nextview.geometry.view import View
     from nextview.render.parts import demo_parts
 
     if scene:

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from nextview import Result
 from nextview.imaging.read import read_image
 from nextview.imaging.types import ImageLike
 from nextview.plots.contact_sheet import font_of
-from nextview.recognition.result import Result
 
 _SIDE, _SCENE_SIDE, _WIDEST, _CAPTION, _GAP = 480, 960, 2000, 30, 8
 _OUTLINE, _DOUBT, _DIFFERENCE, _PAPER, _INK = "#00d060", "#ffb000", "#ff00aa", "white", "#202020"

@@ -30,8 +30,8 @@ from nextview.errors import ModelError
 from nextview.outputs import editing
 
 if TYPE_CHECKING:
+    from nextview import Model
     from nextview.imaging.face import Face
-    from nextview.model import Model
 
 
 _SOURCES = {

@@ -23,7 +23,7 @@ from nextview.cli.pictures import DRAWING, check_drawing
 from nextview.outputs import FileKind
 
 if TYPE_CHECKING:
-    from nextview.recognition.result import Result
+    from nextview import Result
 
 _POSE = [f"r{row}{column}" for row in "123" for column in "123"]
 _COLUMNS = "photo,part,status,label,best_guess,probability,left,top,right,bottom,size_checked,x,y,z"

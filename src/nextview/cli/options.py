@@ -17,7 +17,7 @@ from nextview.cli.terminal import counted
 from nextview.errors import OptionError
 
 if TYPE_CHECKING:
-    from nextview.geometry.view import View
+    from nextview import View
 
 
 def option(text: str, *names: str, panel: str | None = None, metavar: str | None = None) -> Any:
@@ -80,7 +80,7 @@ def numbers(flag: str, text: str, counts: range, example: str) -> tuple[float, .
 
 
 def parse_view(flag: str, text: str) -> "View":
-    from nextview.geometry.view import View
+    from nextview import View
 
     wanted = "an azimuth in degrees, or azimuth,elevation: 30 or 30,20"
     return View(*numbers(flag, text, range(1, 3), wanted))

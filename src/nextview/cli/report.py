@@ -10,7 +10,7 @@ from nextview.cli.options import AsJson, ModelPath, check_writable, given, numbe
 from nextview.cli.terminal import counted
 
 if TYPE_CHECKING:
-    from nextview.report import Report
+    from nextview import Report
 
 
 def report(

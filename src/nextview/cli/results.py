@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from nextview.cli import terminal
 
 if TYPE_CHECKING:
-    from nextview.geometry.view import View
-    from nextview.recognition.result import Result
+    from nextview import Result, View
 
 EXIT_STATUS = {"identified": 0, "undecided": 3, "ambiguous": 4, "unknown": 5}
 _COLORS = {"identified": "green", "ambiguous": "yellow", "unknown": "red"}

@@ -10,7 +10,7 @@ from nextview.cli.pictures import SHEET
 from nextview.cli.terminal import counted
 
 if TYPE_CHECKING:
-    from nextview.model import Model
+    from nextview import Model
 
 Sheet = Annotated[
     Path | None, option("The contact sheet. Default: beside the model.", metavar="PNG")

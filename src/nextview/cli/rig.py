@@ -15,10 +15,8 @@ from nextview.cli.options import AsJson, ModelPath, RecognizerOptions, given, op
 from nextview.errors import OptionError, RigError
 
 if TYPE_CHECKING:
-    from nextview.recognition.recognizer import Recognizer
-    from nextview.recognition.result import Result
+    from nextview import Recognizer, Result, Rig
     from nextview.rigs.record import RecordingRig
-    from nextview.rigs.rig import Rig
     from nextview.rigs.turntable import TurntableRig
 
 _HAND_NOISE = 10.0

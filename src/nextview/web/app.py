@@ -10,8 +10,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from nextview import Model
 from nextview.errors import ImageError, NextviewError
-from nextview.model import Model
 from nextview.web.guard import Guard, check_token, error_response
 from nextview.web.limits import Limits, Refusal
 from nextview.web.recognitions import MakeRig

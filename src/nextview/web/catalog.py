@@ -10,9 +10,8 @@ from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nextview import Model, Recognizer, enroll
 from nextview.errors import ModelError, OptionError
-from nextview.model import Model, enroll
-from nextview.recognition.recognizer import Recognizer
 from nextview.web.lessons import File, sources_of
 from nextview.web.limits import Limits, Refusal
 from nextview.web.pictures import Illustrator

@@ -10,10 +10,10 @@ from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeAlias
 
+from nextview import Photo
 from nextview.errors import ImageError, SourceError
 from nextview.imaging.read import read_image
 from nextview.sources.listing import kind_of
-from nextview.sources.subject import Photo
 from nextview.web.frames import check_pixels
 from nextview.web.limits import Refusal
 from nextview.web.pictures import png

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from nextview import Result
 from nextview.errors import OptionError
 from nextview.outputs import FileKind, unwritable
-from nextview.recognition.result import Result
 from nextview.web.frames import Kept
 from nextview.web.limits import Refusal
 from nextview.web.schemas import Entry, Job, Outcome

@@ -11,15 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from nextview import Candidate, Result, Status, View
 from nextview.checking.marks import Aspect, Marker, Spot, marked, nearest_photos, thumbnail
 from nextview.errors import choices
 from nextview.geometry.angles import seen_azimuth
-from nextview.geometry.view import View
 from nextview.imaging.face import Face
 from nextview.imaging.read import read_image
 from nextview.imaging.types import Cutout, ImageLike
 from nextview.inference.evidence import ANYWHERE
-from nextview.recognition.result import Candidate, Result, Status
 from nextview.web.limits import Refusal
 from nextview.web.schemas import Comparison, Ring
 

@@ -10,12 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from nextview import FrameQuality, Model, Recognizer, Result, Rig, View
 from nextview.geometry.angles import turn
-from nextview.geometry.view import View
-from nextview.model import Model
-from nextview.recognition.recognizer import Recognizer
-from nextview.recognition.result import FrameQuality, Result
-from nextview.rigs.rig import Rig
 from nextview.web.frames import Kept, Sent, kept
 from nextview.web.limits import Refusal
 from nextview.web.log import Log

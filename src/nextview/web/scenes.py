@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nextview.model import Model
-from nextview.recognition.scene import Scene
+from nextview import Model, Scene
 from nextview.web.frames import Kept, Sent, kept
 from nextview.web.limits import Refusal
 from nextview.web.log import Log

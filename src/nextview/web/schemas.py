@@ -10,11 +10,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
+from nextview import Difference, FrameQuality, Status, View
+from nextview import Intrinsics as LibraryIntrinsics
+from nextview import Result as LibraryResult
 from nextview.errors import OptionError
-from nextview.geometry.intrinsics import Intrinsics as LibraryIntrinsics
-from nextview.geometry.view import View
-from nextview.recognition.result import Difference, FrameQuality, Status
-from nextview.recognition.result import Result as LibraryResult
 
 Box: TypeAlias = tuple[float, float, float, float]
 Fault: TypeAlias = Literal["empty", "blurred", "repeated"]

@@ -12,11 +12,9 @@ import cv2
 import uvicorn
 from threadpoolctl import threadpool_limits
 
+from nextview import Model, Recognizer, View
 from nextview.checking.marks import thumbnail
 from nextview.errors import OptionError
-from nextview.geometry.view import View
-from nextview.model import Model
-from nextview.recognition.recognizer import Recognizer
 from nextview.web.app import create_app
 from nextview.web.guard import is_loopback
 from nextview.web.limits import Limits

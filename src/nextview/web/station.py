@@ -10,9 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from inspect import signature
 from typing import Any, TypeVar
 
+from nextview import Model, Recognizer
 from nextview.imaging.read import read_background
-from nextview.model import Model
-from nextview.recognition.recognizer import Recognizer
 from nextview.web.catalog import Catalog
 from nextview.web.limits import Limits
 from nextview.web.log import Log
