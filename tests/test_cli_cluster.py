@@ -1,7 +1,14 @@
+from dataclasses import replace
+from unittest.mock import patch
+
 import numpy as np
 import pytest
+import trimesh
 
 import nextview
+from nextview.cli.cluster import working_on
+from nextview.features.choice import features_for
+from nextview.render.parts import random_part
 from tests.command_line import facts, photograph, run
 
 distributed = pytest.importorskip("distributed")
@@ -42,3 +49,28 @@ def test_a_cluster_gives_the_same_results(tmp_path, monkeypatch):
         nextview.load(f"{name}.nextview").objects.stored() for name in ("here", "there")
     )
     np.testing.assert_equal(remote, local)
+
+
+def test_a_cluster_enrolls_meshes_and_runs_the_network(tmp_path):
+    part = random_part(0)
+    trimesh.Trimesh(part.vertices, part.triangles).export(stl := tmp_path / "part.stl")
+    photos = photograph(tmp_path / "photos" / "other", 1, range(0, 360, 90)).parent
+    few = replace(features_for("dinov2"), trials=4)
+
+    def enrolled():
+        with patch("nextview.model.model.features_for", return_value=few):
+            model = nextview.enroll([stl, photos], features="dinov2", faces="modeled")
+        mesh = next(face for face in model.faces if face.label == "part")
+        return model.gallery.embeddings[0].points, mesh.solid.shape.vertices
+
+    # With one thread in all, joblib would do the work here.
+    with (
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        working_on(cluster.scheduler_address),
+    ):
+        remote = enrolled()
+        assert tasks_done(cluster)
+    for there, here in zip(remote, enrolled(), strict=True):
+        np.testing.assert_allclose(there, here, atol=1e-3)

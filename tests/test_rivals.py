@@ -1,0 +1,98 @@
+"""What residuals, shades and sizes say among look-alikes."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from nextview import View
+from nextview.checking.lasting import by_shade, by_size
+from nextview.checking.references import References
+from nextview.checking.residual import MAP_SIDE, Residual
+from nextview.checking.rivals import least_left, most_nats, penalties
+
+HERE, THERE = (10, 10), (22, 20)
+
+
+def left(*places, level=150, gap=5):
+    levels = np.full((MAP_SIDE, MAP_SIDE), 2, np.uint8)
+    for place in places:
+        levels[place] = level
+    return Residual(levels, int(levels.max()), 2.0, gap)
+
+
+def nats(*glances, full=None):
+    """Each hypothesis is another face. `full` is what is left by both of its references."""
+    comparison = SimpleNamespace(
+        glance=lambda own: glances[own.face], residual=lambda own: (full or glances)[own.face]
+    )
+    rivals = [References(f, (0, 1), (each.gap, 10 - each.gap)) for f, each in enumerate(glances)]
+    return penalties(comparison, rivals)
+
+
+def test_a_residual_counts_only_where_a_rival_explains_it():
+    plain, marked = nats(left(), left(HERE))
+    assert plain == 0 and marked > 6
+    assert not nats(left(HERE), left(HERE)).any()
+    finger_alone, with_mark = nats(left(HERE), left(HERE, THERE))
+    assert finger_alone == 0 and with_mark == pytest.approx(marked)
+
+
+def test_two_alignments_may_put_one_difference_a_cell_apart():
+    assert not nats(left(HERE), left((11, 11))).any()
+
+
+def test_the_second_reference_can_clear_what_the_nearest_leaves():
+    assert not nats(left(), left(HERE), full=[left(), left()]).any()
+
+
+def test_a_stronger_residual_counts_more_up_to_a_limit():
+    found = [nats(left(), left(HERE, level=level))[1] for level in (10, 30, 60, 255)]
+    assert found[0] == 0 and found == sorted(set(found))
+    assert found[-1] <= most_nats(References(0, (0, 1), (5, 5)), 5)
+
+
+def test_the_order_and_the_number_of_equal_rivals_do_not_matter():
+    glances = [left(HERE), left(), left(THERE, level=60, gap=2)]
+    assert nats(*glances[::-1])[::-1] == pytest.approx(nats(*glances))
+    assert nats(*glances, *[left()] * 20)[:3] == pytest.approx(nats(*glances))
+
+
+def test_a_rival_far_from_its_photo_explains_less():
+    assert (least_left([left(gap=15)], 5) > least_left([left(gap=5)], 5)).all()
+
+
+def test_photos_far_apart_can_say_less():
+    steps = [most_nats(References(0, (0, 1), (2, step - 2)), 2) for step in (10, 20, 30, 60)]
+    assert steps == sorted(set(steps), reverse=True)
+
+
+def shades(*fits):
+    """A frame in which each face has this fit of color, and face 0 leads."""
+    match = SimpleNamespace(face=0, near_duplicates=dict.fromkeys(range(1, len(fits))))
+    look = SimpleNamespace(match=match, color_fit=lambda own: SimpleNamespace(shade=fits[own.face]))
+    examined = [(References(face, (0, 1), (5, 5)),) for face in range(len(fits))]
+    return SimpleNamespace(look=look, examined=examined)
+
+
+def test_a_shade_counts_once_however_often_it_is_seen():
+    once = by_shade([shades(-1.0, -1.5, -8.0, -90.0)])
+    assert once[0] == once[1] == 0 > once[2] > once[3] >= -10
+    assert by_shade([shades(-1.0, -1.5, -8.0, -90.0)] * 5) == pytest.approx(once)
+
+
+def sized(azimuth, *surprises):
+    return SimpleNamespace(
+        view=View(azimuth),
+        match=SimpleNamespace(best_faces=range(len(surprises))),
+        placement_surprise=lambda face: np.array([surprises[face], 0.0]),
+    )
+
+
+def test_size_counts_only_after_enough_views_from_a_steady_camera():
+    steady = [sized(azimuth, 0.0, 0.1) for azimuth in range(0, 360, 60)]
+    assert by_size(steady[:5]) == {}
+    assert by_size(steady)[0] == 0 and by_size(steady)[1] < -5
+    shakes = (0.05, -0.04, 0.0, 0.04, -0.06, 0.02)
+    in_hand = [sized(60 * n, shake, shake + 0.1) for n, shake in enumerate(shakes)]
+    assert min(by_size(in_hand).values()) > -0.5
