@@ -15,6 +15,7 @@ from nextview.features.surface import MAP_SIDE, Reading, read
 from nextview.imaging.canvas import Canvas, Window
 from nextview.imaging.change import changed_in
 from nextview.imaging.frame import Frame
+from nextview.imaging.islands import Marks
 from nextview.matching.search import MARGIN, read_part
 from nextview.matching.solid import Solid
 from nextview.matching.spotting import spots
@@ -44,14 +45,22 @@ def all_parts(
     """Before an unknown, busy backdrop, only what resembles one of `solids`, if there are any."""
     canvas = frame.canvas
     scale = _SIDE / max(canvas.size)
-    left = (_parts_map(canvas, scale) > _LIKELY).view(np.uint8)
-    rgb, inside = canvas.warped(np.eye(2, 3) / scale, left.shape[::-1])
-    seams, backdrop = _seams(rgb), inside & ~_grown(left > 0)
-    if (changed := changed_in(frame, left.shape[::-1])) is not None:
-        return _new_parts(canvas, left, changed, seams, scale, is_known)
-    if 0 < len(solids) <= _MOST_SPOTTED and seams[backdrop].sum() > _BUSY * backdrop.sum():
-        return _spotted(canvas, solids, scale, left.shape)
-    return _read_off(canvas, left, seams, scale, is_known)
+    size = round(canvas.size[0] * scale), round(canvas.size[1] * scale)
+    rgb, inside = canvas.warped(np.eye(2, 3) / scale, size)
+    seams, changed = _seams(rgb), changed_in(frame, size)
+    thin, thick, vague = (
+        Marks.on_tray(rgb, inside) if changed is None else Marks.of(changed, inside)
+    )
+    left = thin | thick
+    if thick.any() or vague.any():
+        likely = _parts_map(canvas, scale) > _LIKELY
+        backdrop = inside & ~_grown(likely) & (changed is None)
+        if 0 < len(solids) <= _MOST_SPOTTED and seams[backdrop].sum() > _BUSY * backdrop.sum():
+            return _spotted(canvas, solids, scale, left.shape)
+        # The network trims shadows off what it sees, but also sees parts in a bare tray's sheen.
+        left = left & (likely | ~_holding(thick, likely)) | _holding(likely, _grown(vague))
+    parts = _read_off(canvas, left.view(np.uint8), seams, scale, is_known)
+    return parts if changed is None else (p for p in parts if _lies_in(p, _grown(changed), scale))
 
 
 def _spotted(
@@ -69,26 +78,6 @@ def _spotted(
             if part.solidity > _VAGUE and (own & ~taken).sum() > _NEW_SHARE * own.sum():
                 taken |= own
                 yield replace(part, picked=_PICKED)
-
-
-def _new_parts(
-    canvas: Canvas,
-    likely: NDArray[np.uint8],
-    changed: NDArray[np.bool_],
-    seams: NDArray[np.bool_],
-    scale: float,
-    is_known: Callable[[Reading], bool],
-) -> Iterator[Reading]:
-    """What the empty rig lacks. The network trims shadows off, where it has seen a part at all."""
-    _, labels = cv2.connectedComponents(changed.view(np.uint8))
-    seen = np.bincount(labels.ravel(), likely.ravel()) >= _FEWEST_PLACES
-    left = changed & ((likely > 0) | ~seen[labels])
-    for part in _read_off(canvas, left.view(np.uint8), seams, scale, is_known):
-        if (
-            _grown(changed)[_laid(part, part.central, scale, left.shape) > _LIKELY].mean()
-            > _NEW_SHARE
-        ):
-            yield part
 
 
 def _read_off(
@@ -155,6 +144,10 @@ def _laid(
     return cv2.warpPerspective(values.astype(np.float32), matrix, shape[::-1])
 
 
+def _lies_in(part: Reading, cells: NDArray[np.bool_], scale: float) -> bool:
+    return bool(cells[_laid(part, part.central, scale, cells.shape) > _LIKELY].mean() > _NEW_SHARE)
+
+
 def _seams(rgb: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """Where the hue changes, or the lightness by more than shading does."""
     light = rgb.sum(axis=2, dtype=np.float32, keepdims=True) + 40
@@ -183,6 +176,12 @@ def _thickest(mask: NDArray[np.uint8], fewest: int) -> _Blob | None:
     depths = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1] * large[labels]
     _, depth, _, spot = cv2.minMaxLoc(depths)
     return _Blob(labels == labels[spot[::-1]], depth, spot) if depth else None
+
+
+def _holding(cells: NDArray[np.bool_], others: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The pieces of `cells` that hold some of the `others`."""
+    _, labels = cv2.connectedComponents(cells.view(np.uint8))
+    return cells & (np.bincount(labels.ravel(), others.ravel()) >= _FEWEST_PLACES)[labels]
 
 
 def _grown(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
