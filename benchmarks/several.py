@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 
 import cv2
@@ -34,7 +35,10 @@ def screws_on(rgb: np.ndarray) -> list[np.ndarray]:
 
 
 def trays(args: Namespace) -> Iterator[Rate]:
-    """Each kind is taught from the left half of its first tray, and all other screws are sought."""
+    """Each kind is taught from the left half of its first tray, and all other screws are sought.
+
+    For strangers, each tray is also shown to a model that lacks its kind.
+    """
     paths = sorted(data_folder("trays").glob("*/*.jpg"))
     firsts = [next(own) for _, own in groupby(paths, lambda path: path.parent)]
     aside, taught, shown = set_aside([f"{p.parent.name}/{p.name}" for p in paths]), [], []
@@ -47,13 +51,18 @@ def trays(args: Namespace) -> Iterator[Rate]:
         ):
             taught.append(nextview.Photo(rgb[top:bottom, left:right].copy(), label))
         shown.append((path, boxes[:count], boxes[count:], f"{label}/{path.name}" in aside))
-    scene = nextview.Scene(nextview.enroll(taught, progress=False), risk=args.risk)
+
+    @cache
+    def scene(without: str | None) -> nextview.Scene:
+        photos = [photo for photo in taught if photo.label != without]
+        return nextview.Scene(nextview.enroll(photos, progress=False), risk=args.risk)
+
     trials: list[tuple[bool, Marks]] = []
     for path, enrolled, boxes, held_out in shown:
         if args.split in (None, "held-out" if held_out else "tune"):
             named = [
                 r
-                for r in scene.observe(path)
+                for r in scene(None).observe(path)
                 if r.label and not any(_holds(b, r) for b in enrolled)
             ]
             right = [r for r in named if r.label == path.parent.name]
@@ -62,7 +71,11 @@ def trays(args: Namespace) -> Iterator[Rate]:
                 (held_out, {"wrong": r not in right or not any(_holds(b, r) for b in boxes)})
                 for r in named
             ]
-    return rates("trays", trials, {"right": 95, "wrong": 1})
+            strangers = scene(path.parent.name).observe(path)
+            for box in (*enrolled, *boxes):
+                own = [r for r in strangers if _holds(box, r)]
+                trials.append((held_out, {"named": any(r.label for r in own), "listed": bool(own)}))
+    return rates("trays", trials, {"right": 95, "wrong": 1, "named": 5, "listed": None})
 
 
 def _holds(box: np.ndarray, result: nextview.Result) -> bool:

@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 
 from nextview.features.backbone import PATCH, WIDTH
 from nextview.features.network import FITTED, tokens_of
-from nextview.features.surface import MAP_SIDE, Reading
+from nextview.features.outline import tight_mask
+from nextview.features.surface import MAP_SIDE, SIDE, Reading
 from nextview.imaging.canvas import Canvas
 
 COARSE_PATCHES, DIMENSIONS = 144, 128
+_SHORTEST, _LONGEST, _BLUR = 7, 23, 0.008
+_SOFTNESS = 1 / 130
+"""The σ of a blur, in lengths of the part, after which it matters little how sharp a photo was."""
 _FINE_PATCHES, _MARGIN = 384, 0.05
 _SUMMARY_PLACES = np.float32(0.21) * (np.argwhere(np.ones((3, 3))) - 1).astype(np.float32)
 _SUMMARY_REACH, _ON_PART = 0.03, 0.2
@@ -34,7 +38,7 @@ class Patches(NamedTuple):
     """Of a box that the part fills, so that a thin part gets as many as a round one."""
 
     vectors: NDArray[np.int8]
-    """(COARSE_PATCHES, DIMENSIONS), of length 127."""
+    """(COARSE_PATCHES, 2 * DIMENSIONS), of length 127."""
     cover: NDArray[np.float32]
     """(COARSE_PATCHES,); 0 off the part."""
     places: NDArray[np.float32]
@@ -47,22 +51,33 @@ class Patches(NamedTuple):
         offsets = points - points.mean()
         turn = np.exp(1j * (roll + np.angle(np.square(offsets).sum()) / 2))
         middle, span = _box(points / turn)
-        columns = int(np.clip(round(math.sqrt(COARSE_PATCHES * span.real / span.imag)), 5, 28))
-        rows = COARSE_PATCHES // columns
-        cell = max(span.real / columns, span.imag / rows)
+        short, long = sorted(np.ptp(each(points / turn)) + 1 for each in (np.real, np.imag))
+        # All long parts get one scale for their length, whatever shadow their outlines hold.
+        cell = max(span.real, span.imag) / min(math.sqrt(COARSE_PATCHES * long / short), _LONGEST)
+        # An odd count lays a shank along one row of patches, and not between two.
+        columns, rows = (max(int(side / cell) | 1, _SHORTEST) for side in (span.real, span.imag))
         size = columns * PATCH, rows * PATCH
-        tokens, cover, _ = _tokens(canvas, reading, middle * turn, cell / PATCH * turn, size)
-        vectors = _reduced(tokens).reshape(-1, DIMENSIONS)
-        cover = cover.ravel() * (cover.ravel() >= min(_ON_PART, cover.max()))
+        rgb, cover, _ = _picture(canvas, reading, middle * turn, cell / PATCH * turn, size)
+        rgb = cv2.GaussianBlur(_alone(rgb, cover), (0, 0), _SOFTNESS * max(size))
+        tokens = tokens_of(rgb).reshape(rows * columns, -1)
+        # The late tokens say what a place is, and the early ones how fine its texture is.
+        early = unit(tokens[:, :WIDTH].reshape(len(tokens), -1, DIMENSIONS).sum(axis=1))
+        vectors = np.hstack([_reduced(tokens), early])
+        cover = _in_cells(cover).ravel()
+        cover *= cover >= min(_ON_PART, cover.max())
         places = np.argwhere(np.ones((rows, columns))) + 0.5
-        places = (
-            (places - cover @ places / (cover.sum() + 1e-9))
-            * cell
-            / (2.2 * np.abs(offsets).max() + 1)
+        places -= cover @ places / (cover.sum() + 1e-9)
+        places *= cell / (2.2 * np.abs(offsets).max() + 1)
+        # Where the grid happens to cut a thread or a stud says nothing of the part.
+        nearness = np.exp(-np.square(places[:, None] - places).sum(axis=2) / _BLUR)
+        vectors = np.rint(127 * unit(nearness * cover @ vectors)).astype(np.int8)
+        kept = np.argsort(-cover, kind="stable")[:COARSE_PATCHES]
+        spare = (0, COARSE_PATCHES - len(kept)), (0, 0)
+        return cls(
+            np.pad(vectors[kept], spare),
+            np.pad(cover[kept], spare[0]),
+            np.pad(places[kept].astype(np.float32), spare),
         )
-        spare = (0, COARSE_PATCHES - len(cover)), (0, 0)
-        kept = np.rint(127 * vectors).astype(np.int8), places.astype(np.float32)
-        return cls(np.pad(kept[0], spare), np.pad(cover, spare[0]), np.pad(kept[1], spare))
 
     @property
     def summary(self) -> NDArray[np.float32]:
@@ -81,7 +96,8 @@ def fine_tokens(canvas: Canvas, reading: Reading, roll: float) -> list[Tokens]:
         math.ceil(span.imag / step / PATCH) * PATCH,
     )
     middles = (middle + side * step * PATCH / 4 * (1 + 1j) for side in (1, -1))
-    return [_tokens(canvas, reading, middle * turn, step * turn, size) for middle in middles]
+    pictures = (_picture(canvas, reading, middle * turn, step * turn, size) for middle in middles)
+    return [Tokens(tokens_of(rgb), _in_cells(cover), matrix) for rgb, cover, matrix in pictures]
 
 
 def vectors_of(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -105,19 +121,17 @@ def _box(points: NDArray[np.complexfloating]) -> tuple[complex, complex]:
 
 
 def _points(reading: Reading) -> NDArray[np.complexfloating]:
-    """The part's places in the frame, as x + iy. Specks beside it are left out."""
-    _, labels = cv2.connectedComponents(
-        (reading.central >= reading.central.max() / 2).view(np.uint8)
+    """The part's places in the frame, as x + iy."""
+    return reading.window.in_frame((np.argwhere(tight_mask(reading))[:, ::-1] + 0.5) / SIDE) @ (
+        1,
+        1j,
     )
-    areas = np.bincount(labels.ravel())
-    rows, columns = np.nonzero((labels > 0) & (areas[labels] > areas[1:].max() / 20))
-    return reading.window.in_frame((np.column_stack([columns, rows]) + 0.5) / MAP_SIDE) @ (1, 1j)
 
 
-def _tokens(
+def _picture(
     canvas: Canvas, reading: Reading, middle: complex, step: complex, size: tuple[int, int]
-) -> Tokens:
-    """`step` leads from one pixel of the picture to the next on its right."""
+) -> tuple[NDArray[np.uint8], NDArray[np.float32], NDArray[np.float64]]:
+    """With its cover and matrix. `step` leads from one of its pixels to the next on the right."""
     corner = middle - step * complex(*size) / 2
     matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
     to_map = np.column_stack([matrix[:, :2], matrix @ (0.5, 0.5, 1) - reading.window.box[:2]])
@@ -125,9 +139,21 @@ def _tokens(
     cover = cv2.warpAffine(
         reading.central, to_map, size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     )
-    cells = size[0] // PATCH, size[1] // PATCH
-    tokens = tokens_of(canvas.warped(matrix, size)[0])
-    return Tokens(tokens, cv2.resize(cover, cells, interpolation=cv2.INTER_AREA), matrix)
+    return canvas.warped(matrix, size)[0], cover, matrix
+
+
+def _in_cells(cover: NDArray[np.float32]) -> NDArray[np.float32]:
+    return cv2.resize(cover, None, fx=1 / PATCH, fy=1 / PATCH, interpolation=cv2.INTER_AREA)
+
+
+def _alone(rgb: NDArray[np.uint8], cover: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """On a plain backdrop, as every token also tells of the tray and the neighbors."""
+    own = cover >= cover.max() / 2
+    if own.all():
+        return rgb
+    share = cv2.dilate(own.astype(np.float32), np.ones((PATCH // 2,) * 2, np.uint8))
+    share = cv2.GaussianBlur(share, (0, 0), PATCH / 5)[..., None]
+    return np.rint(rgb * share + np.median(rgb[~own], axis=0) * (1 - share)).astype(np.uint8)
 
 
 @cache

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.features.outline import tight_mask
 from nextview.features.patches import Patches
 from nextview.features.surface import MAP_SIDE, Reading
 from nextview.imaging.face import Face
@@ -82,9 +83,9 @@ def traits_of(reading: Reading) -> NDArray[np.float32]:
     """The part's log lightness, two axes of hue, and the log of its length over its width."""
     rgb = cv2.resize(reading.rgb, (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_AREA)
     color = traits_of_color(np.median(rgb[reading.central >= 0.8 * reading.central.max()], axis=0))
-    sums = cv2.moments(reading.central * (reading.central > reading.central.max() / 2))
+    sums = cv2.moments(tight_mask(reading).view(np.uint8))
     short, long = (
-        np.linalg.eigvalsh([[sums["mu20"], sums["mu11"]], [sums["mu11"], sums["mu02"]]]) + 1
+        np.linalg.eigvalsh([[sums["mu20"], sums["mu11"]], [sums["mu11"], sums["mu02"]]]) + 4
     )
     return np.array([*color, np.log(long / short) / 2], np.float32)
 
