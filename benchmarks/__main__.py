@@ -57,7 +57,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--objects", type=_positive, default=10_000, help="in the speed section's largest model")
     add = parser.add_argument_group("scenes").add_argument
     add("--split", choices=["tune", "held-out"], help="show only these objects; all stay enrolled")
-    add("--peers", action=argparse.BooleanOptionalAction, default=True, help="Paper and DINO")
+    add("--peers", action=argparse.BooleanOptionalAction, default=True, help="Paper, DINO, LINE-2D")
     add("--dino-episodes", type=int, default=60, help="DINO is slow; 0 leaves it out")
     add("--planner", choices=["entropy", "random"])
     add("--fusion", choices=["grid", "particles"])

@@ -12,15 +12,18 @@ import cv2
 import numpy as np
 
 import nextview
+from benchmarks.peers import line_2d
 from benchmarks.photos import set_aside
 from benchmarks.rates import Marks, Rate, rates
 from benchmarks.scenes.scene import data_folder
+from benchmarks.speed.rows import Timing
 from nextview.evaluation.bop import DataSet, Shot
 from nextview.evaluation.poses import Prediction, predicted, scored
 from nextview.geometry.rigid import pose_from
 from nextview.imaging.read import read_image
 
 _MARGIN = 40
+_VIEWS = {"clutter-1": 1, "clutter-4": 4}
 
 
 def screws_on(rgb: np.ndarray) -> list[np.ndarray]:
@@ -83,38 +86,59 @@ def _holds(box: np.ndarray, result: nextview.Result) -> bool:
     return bool(((box[:2] - _MARGIN / 2 < middle) & (middle < box[2:] + _MARGIN / 2)).all())
 
 
-def _clutter(name: str, views: int, targets: Sequence[float], args: Namespace) -> Iterator[Rate]:
+def _clutter(name: str, targets: Sequence[float], args: Namespace) -> Iterator[Rate]:
     data = DataSet(data_folder("lm-o"))
     model = nextview.enroll(data.folder / "models", units="mm", progress=False)
-    scenes = {scene: list(own) for scene, own in groupby(data.shots, lambda shot: shot.scene)}
-    aside = set_aside([f"{scene:06}" for scene in scenes])
+    for part, groups in _groups(data, name, args):
+        shots = [shot for group in groups for shot in group]
+        ours = scored(data, shots, [each for group in groups for each in predicted(model, group)])
+        figures = {"MSSD": ours.mssd, "MSPD": ours.mspd, "right": ours.right, "wrong": ours.wrong}
+        named = sum(each.named for each in ours.predictions)
+        for (measure, figure), target in zip(figures.items(), targets, strict=True):
+            if figure:
+                total = named if measure == "wrong" else _sought(shots)
+                yield Rate(name, part, measure, total, figure, target)
+        yield from _of_peers(data, name, part, shots, args)
+
+
+def clutter_peers(args: Namespace) -> Iterator[Rate | Timing]:
+    """Without nextview's own search."""
+    data = DataSet(data_folder("lm-o"))
+    for name in _VIEWS:
+        for part, groups in _groups(data, name, args):
+            yield from _of_peers(data, name, part, [s for group in groups for s in group], args)
+    if args.peers:
+        seconds = np.median([each.seconds for each in line_2d.predictions(data)])
+        yield Timing("LINE-2D on a frame of clutter-1", float(seconds))
+
+
+def _groups(data: DataSet, name: str, args: Namespace) -> Iterator[tuple[str, list[list[Shot]]]]:
+    """For each part of the set, the frames that are shown together."""
+    scenes = {f"{scene:06}": list(own) for scene, own in groupby(data.shots, lambda s: s.scene)}
+    aside, views = set_aside(list(scenes)), _VIEWS[name]
     for part in [args.split] if args.split else ["tune", "held-out"]:
-        own = [
-            shots
-            for scene, shots in scenes.items()
-            if (f"{scene:06}" in aside) == (part == "held-out")
-        ]
+        own = [shots for scene, shots in scenes.items() if (scene in aside) == (part == "held-out")]
         groups = (
             [s[:views] for s in own if len(s) >= 3]
             if views > 1
             else [[shot] for s in own for shot in s]
         )
-        groups = groups[:: max(len(groups) // (args.episodes or len(groups)), 1)]
-        shots: list[Shot] = [shot for group in groups for shot in group]
-        ours = scored(data, shots, [each for group in groups for each in predicted(model, group)])
-        peer, count = (
-            scored(data, shots, _megapose(data)),
-            sum(sum(s.targets.values()) for s in shots),
-        )
-        figures = {"MSSD": ours.mssd, "MSPD": ours.mspd, "right": ours.right, "wrong": ours.wrong}
-        for (measure, figure), target in zip(figures.items(), targets, strict=True):
-            if figure:
-                total = (
-                    sum(each.named for each in ours.predictions) if measure == "wrong" else count
-                )
-                yield Rate(name, part, measure, total, figure, target)
-        yield Rate(name, part, "MSSD of MegaPose", count, peer.mssd)
-        yield Rate(name, part, "MSPD of MegaPose", count, peer.mspd)
+        yield part, groups[:: max(len(groups) // (args.episodes or len(groups)), 1)]
+
+
+def _of_peers(
+    data: DataSet, name: str, part: str, shots: Sequence[Shot], args: Namespace
+) -> Iterator[Rate]:
+    """Both see one frame at a time."""
+    peers = {"MegaPose": _megapose} | ({"LINE-2D": line_2d.predictions} if args.peers else {})
+    for peer, predictions in peers.items():
+        found = scored(data, shots, predictions(data))
+        yield Rate(name, part, f"MSSD of {peer}", _sought(shots), found.mssd)
+        yield Rate(name, part, f"MSPD of {peer}", _sought(shots), found.mspd)
+
+
+def _sought(shots: Sequence[Shot]) -> int:
+    return sum(sum(shot.targets.values()) for shot in shots)
 
 
 def _megapose(data: DataSet) -> list[Prediction]:
@@ -133,6 +157,7 @@ def _megapose(data: DataSet) -> list[Prediction]:
 
 PARTS = {
     "trays": trays,
-    "clutter-1": lambda args: _clutter("clutter-1", 1, (55, 70, 55, 1), args),
-    "clutter-4": lambda args: _clutter("clutter-4", 4, (88, 90, 85, 1), args),
+    "clutter-1": lambda args: _clutter("clutter-1", (55, 70, 55, 1), args),
+    "clutter-4": lambda args: _clutter("clutter-4", (88, 90, 85, 1), args),
+    "clutter-peers": clutter_peers,
 }

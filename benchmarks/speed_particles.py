@@ -7,9 +7,7 @@ and gives each object's probability. The peer needs NumPy 1, so uv makes it an e
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,8 +16,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import nextview
+from benchmarks.peers.environment import python_with
 from benchmarks.scenes import families
-from benchmarks.scenes.scene import CACHE
 from nextview.imaging.cutout import cut_out
 from nextview.inference.fusion import Measurement
 from nextview.inference.motion import Noise, heights_for
@@ -38,7 +36,7 @@ _PEER = Path(__file__).with_name("peers") / "particles_step.py"
 
 def measure() -> tuple[float, float]:
     """Ours and the peer's, in ms of processor time: the best of some rounds, taken in turn."""
-    python, meshes = _peer_python(), families.figures()
+    python, meshes = python_with("particles==0.4"), families.figures()
     photos = [photographed(m, label, 15, _ELEVATIONS, **_CAMERA) for label, m in meshes.items()]
     appearance = nextview.enroll(photos, preset="deinzer2001", progress=False).appearance
     rig = VirtualRig(meshes["o4"], azimuth=33, **_CAMERA)
@@ -85,19 +83,6 @@ def _ours(appearance: ViewGaussians, points: list[np.ndarray], places: np.ndarra
                 times.append(time.process_time() - start)
         assert len(fused.cloud.column) == PARTICLES
     return 1000 * float(np.median(times))
-
-
-def _peer_python() -> Path:
-    home = CACHE / "particles-0.4"
-    python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    if not (home / "ready").exists():
-        uv = shutil.which("uv") or sys.exit("The peer is installed with uv: pip install uv")
-        subprocess.run([uv, "venv", "-q", "--clear", "--python", "3.11", home], check=True)
-        subprocess.run(
-            [uv, "pip", "install", "-q", "--python", python, "particles==0.4"], check=True
-        )
-        (home / "ready").touch()
-    return python
 
 
 if __name__ == "__main__":
