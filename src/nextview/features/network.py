@@ -47,14 +47,12 @@ def shipped(name: str) -> InferenceSession:
 
 @cache
 def _backbone() -> tuple[InferenceSession, NDArray[np.float32]]:
-    from onnxruntime import InferenceSession, OrtValue
+    from onnxruntime import InferenceSession
     from safetensors.numpy import load
 
-    weights, options = load(read_weights()), _options()
-    graph, constants = backbone.build(weights)
-    values = [OrtValue.ortvalue_from_numpy(array) for array in constants.values()]
-    options.add_external_initializers(list(constants), values)
-    session = InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+    weights = load(read_weights())
+    graph = backbone.build(weights).SerializeToString()
+    session = InferenceSession(graph, _options(), ["CPUExecutionProvider"])
     return session, weights["embeddings.position_embeddings"]
 
 
