@@ -51,7 +51,9 @@ def ring(distance: float, elevations: Sequence[float] = (25, 45, 65)) -> list[np
 
 
 class Bench:
-    def __init__(self, parts: Sequence[Placed], rng: np.random.Generator) -> None:
+    def __init__(
+        self, parts: Sequence[Placed], rng: np.random.Generator, *, littered: bool = False
+    ) -> None:
         from embreex import mesh_construction, rtcore_scene  # Not every platform has it.
 
         self.parts, self._rng = parts, rng
@@ -76,6 +78,15 @@ class Bench:
         )
         tint = rng.choice([(0.5, 0.36, 0.2), (0.4, 0.42, 0.45), (0.12, 0.22, 0.16)])
         self._wood = (np.exp(grain)[..., None] * tint).astype(np.float32)
+        for _ in range(2500 * littered):
+            ink, (x, y) = (rng.random(3) ** _GAMMA).tolist(), rng.integers(1024, size=2).tolist()
+            sides = rng.integers(2, 30, 2).tolist()
+            if rng.random() < 0.5:
+                cv2.ellipse(self._wood, (x, y), sides, rng.uniform(0, 180), 0, 360, ink, -1)
+            else:
+                cv2.line(
+                    self._wood, (x, y), np.add((x, y), rng.integers(-60, 60, 2)).tolist(), ink, 3
+                )
 
     def photograph(self, told: np.ndarray) -> np.ndarray:
         """From near the pose that the robot was told."""

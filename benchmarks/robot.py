@@ -154,16 +154,36 @@ def crowded(args: Namespace) -> Iterator[Rate | Check]:
             scene = nextview.Scene(
                 model, intrinsics=CAMERA, reachable=poses, planner=planner, seed=number
             )
-            found = scene.observe(bench.photograph(pose), pose)
-            while not all(each.done for each in found):
-                pose = scene.next_view()
-                found = scene.observe(bench.photograph(pose), pose)
+            found = _until_done(scene, bench, pose)
             views[planner] += found[0].views if found else scene.max_views
             if planner == "entropy":
                 trials += [(held_out, marks) for marks in _crowd_marks(parts, found)]
     yield from rates("crowded", trials, {"right": 95, "wrong": 1})
     ratio = views["entropy"] / views["random"]
     yield Check("crowded", args.split or "all", "planned ratio", "≤ 0.7", ratio, ratio <= 0.7)
+
+
+def littered(args: Namespace) -> Iterator[Rate]:
+    """The parts of `crowded` on a printed cloth. The bushings are not enrolled."""
+    meshes = hardware.look_alikes()
+    known = {label: mesh for label, mesh in meshes.items() if not label.startswith("bushing")}
+    model, poses = enrolled(known), ring(0.42)
+    trials: list[tuple[bool, Marks]] = []
+    for number, held_out, rng in episodes(args, 6):
+        bench = Bench(parts := _huddle(meshes, rng), rng, littered=True)
+        scene = nextview.Scene(model, intrinsics=CAMERA, reachable=poses, max_views=4)
+        found = _until_done(scene, bench, poses[12 + number % 12])
+        own = [part for part in parts if part.label in known]
+        trials += [(held_out, marks) for marks in _crowd_marks(own, found)]
+    return rates("littered", trials, {"right": None, "wrong": 1})
+
+
+def _until_done(scene: nextview.Scene, bench: Bench, pose: np.ndarray) -> list[nextview.Result]:
+    found = scene.observe(bench.photograph(pose), pose)
+    while not all(each.done for each in found):
+        pose = scene.next_view()
+        found = scene.observe(bench.photograph(pose), pose)
+    return found
 
 
 def _huddle(meshes: Mapping[str, trimesh.Trimesh], rng: np.random.Generator) -> list[Placed]:
@@ -193,4 +213,10 @@ def _crowd_marks(parts: Sequence[Placed], found: Sequence[nextview.Result]) -> I
     yield from ({"wrong": not any(is_it(part, each) for part in parts)} for each in named)
 
 
-PARTS = {"faulty-parts": faulty_parts, "sizes": sizes, "gripper": gripper, "crowded": crowded}
+PARTS = {
+    "faulty-parts": faulty_parts,
+    "sizes": sizes,
+    "gripper": gripper,
+    "crowded": crowded,
+    "littered": littered,
+}

@@ -10,11 +10,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
-from transformers import AutoModel
 
-from nextview.features.backbone import BLOCKS, MEAN, REGISTERS, SPREAD
-from nextview.features.weights import REPOSITORY
+from nextview.features.network import tokens_of
 from nextview.render.mesh import Mesh
 from training.photos import Shot, photograph
 from training.shapes import Recipe
@@ -43,27 +40,11 @@ def recipe(number: int) -> Recipe:
     return Recipe.random(np.random.default_rng([0, number]))
 
 
-@cache
-def _backbone() -> torch.nn.Module:
-    network = AutoModel.from_pretrained(REPOSITORY).eval().bfloat16()
-    del network.encoder.layer[BLOCKS[-1] :]
-    return network
-
-
-@torch.inference_mode()
-def tokens_of(rgb: np.ndarray) -> np.ndarray:
-    """(photos, 16, 16, channels), as `nextview.features.backbone` gives them, in bfloat16."""
-    pixels = torch.from_numpy((rgb - MEAN) / SPREAD).permute(0, 3, 1, 2).bfloat16()
-    states = _backbone()(pixels, output_hidden_states=True).hidden_states
-    kept = [torch.layer_norm(states[b][:, 1 + REGISTERS :].float(), (384,)) for b in BLOCKS]
-    return torch.cat(kept, dim=2).reshape(len(rgb), 16, 16, -1).numpy()
-
-
 def write_shard(folder: Path, index: int) -> None:
     mesh_of = cache(lambda number: recipe(number).mesh(as_made=True))
     shots = [shot(index * SHARD + offset, mesh_of) for offset in range(SHARD)]
     rgb = np.array([each.rgb for each in shots])
-    tokens = np.concatenate([tokens_of(batch) for batch in np.split(rgb, SHARD // 4)])
+    tokens = np.array([tokens_of(each) for each in rgb])
     truth = np.array([np.dstack([each.surface, each.central]) for each in shots])
     arrays = {
         "rgb": rgb,

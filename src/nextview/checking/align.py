@@ -105,7 +105,7 @@ def _aligned(
             gain, best, least = 1 - cost / least, placing, cost
             if gain < 0.002:
                 break
-            step = _solved(curvature, slope)
+            step = solved(curvature, slope)
         elif boldness < 0.5:
             break
         else:
@@ -204,7 +204,7 @@ def _linearized(
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _solved(lower: np.ndarray, slope: np.ndarray) -> np.ndarray:
+def solved(lower: np.ndarray, slope: np.ndarray) -> np.ndarray:
     """By Cholesky's method, a little damped. Calling LAPACK from here would load all of SciPy."""
     step = slope.copy()
     for i in range(len(step)):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from nextview.checking.confidence import SPOILED, Standings, listed
 from nextview.checking.mesh_findings import MeshFindings
-from nextview.checking.mesh_look import Fit, MeshLook
+from nextview.checking.mesh_look import Fit, Fitted
 from nextview.checking.mesh_set import MeshSet
 from nextview.checking.ruler import Ruler
 from nextview.checking.sizing import Shown, Sizing
@@ -27,7 +27,6 @@ from nextview.inference.evidence import ANYWHERE, SHARED_DEGREES, FrameQuality, 
 _ANY_POSE = 0.02
 """The chance that the pose is none that the rig's angles allow."""
 _LEAST_NOVELTY = 0.25
-_LEAD_WORTH, _FULL_LEAD = 0.4, 8.0
 _POSE_SLACK, _POSE_DEPTH = 20.0, 4.0
 
 
@@ -37,11 +36,12 @@ class Setting(NamedTuple):
     size: tuple[int, int]
     view: View | None
     world_from_camera: NDArray[np.float64] | None
+    has_intrinsics: bool
     earlier: Sequence[MeshEvidence]
 
 
 class MeshEvidence:
-    def __init__(self, meshes: MeshSet, look: MeshLook, setting: Setting) -> None:
+    def __init__(self, meshes: MeshSet, look: Fitted, setting: Setting) -> None:
         self._meshes, self.look, self._setting = meshes, look, setting
         self.view = view = setting.view
         window = look.reading.window
@@ -77,7 +77,9 @@ class MeshEvidence:
         self.quality = FrameQuality.OK if self.familiarity > SPOILED else FrameQuality.POOR
         self._novelty = 1.0 if self.view else self._novelty_of_side()
         self.rest = SPOILED * self._novelty
-        self.shown = Shown(look, setting.size, setting.world_from_camera, self.levels)
+        self.shown = Shown(
+            look, setting.size, setting.world_from_camera, setting.has_intrinsics, self.levels
+        )
         self._tables: dict[int, NDArray[np.float32]] = {}
         self._findings: dict[tuple[int, int, int, bool], MeshFindings] = {}
 
@@ -154,15 +156,10 @@ class MeshEvidence:
         return self._findings[key]
 
     def _familiarity(self, solid: int, scores: dict[int, float]) -> float:
-        """A stranger fits several meshes about as well, and an enrolled part stands out."""
         lead = scores[solid] - max(
             (s for s in scores.values() if s < scores[solid]), default=-np.inf
         )
-        return (
-            self.best_fit(solid).familiarity
-            - self.reading.picked
-            + _LEAD_WORTH * (min(lead, _FULL_LEAD) - _FULL_LEAD / 2)
-        )
+        return self.look.familiarity(self.best_fit(solid), lead)
 
     def _novelty_of_side(self) -> float:
         """Frames that show the same side share their errors, wherever they were taken."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,11 @@ from nextview.features.surface import Reading
 from nextview.geometry.placing import Placing, degrees_between
 from nextview.matching.proposals import Proposals, TemplateIndex
 from nextview.matching.solid import Solid
+from nextview.render.shape import Shape
 
 _SAME_POSE, _MOST_BY_COLOR = 14.0, 3.0
 _CLOSE_NATS, _MOST_SPINS, _MOST_SPUN = 7.0, 25, 3
+_LEAD_WORTH, _FULL_LEAD = 0.4, 8.0
 _HOPELESS = 1.8
 """A pose is not followed up if its coarse cost is this many times the best one's."""
 
@@ -34,39 +37,77 @@ class Fit(NamedTuple):
     color: float
     """The nats for a textured mesh's colors over any others."""
 
-    @property
-    def familiarity(self) -> float:
-        return self.agrees + min(self.color, _MOST_BY_COLOR)
 
+class Fitted:
+    """A part of a frame, and the meshes that have been fitted to it. This one fits no more."""
 
-class MeshLook:
-    """Fits are only ever added, so what was asked once is not worked out again."""
+    ceiling = np.inf
+    """The most that the frame can say for any mesh, if there may be no part there at all."""
 
-    def __init__(self, solids: Sequence[Solid], index: TemplateIndex, reading: Reading) -> None:
-        self.solids, self.reading, self.target = solids, reading, Target.of(reading)
-        self._proposals = Proposals(index, self.target.levels[1][0])
-        self.fits: list[Fit] = []
-        self._tried: dict[int, list[NDArray[np.float64]]] = {}
-        self._searched: set[int] = set()
+    def __init__(
+        self,
+        solids: Sequence[Solid],
+        reading: Reading,
+        fits: Iterable[Fit],
+        covariance_of: Callable[[Shape, Placing], NDArray[np.float64]],
+    ) -> None:
+        self.solids, self.reading, self.fits = solids, reading, list(fits)
+        self._covariance_of = covariance_of
         self._covariances: dict[int, NDArray[np.float64]] = {}
-        self._add(proposed(self._proposals, self._symmetries))
-        self._spin_rivals()
-        self.best = max(self.fits, key=lambda fit: fit.score)
-        self._least_cost = self._coarsely(self.best.solid, self.best.placing, steps=2).cost
+
+    @cached_property
+    def best(self) -> Fit:
+        return max(self.fits, key=lambda fit: fit.score)
+
+    def fits_of(self, solid: int) -> list[Fit]:
+        """The best first."""
+        return sorted((fit for fit in self.fits if fit.solid == solid), key=lambda fit: -fit.score)
 
     def search(self, solids: Iterable[int]) -> None:
         """Make sure that each of these has been tried at its likeliest poses."""
+
+    def try_poses(self, poses: Iterable[tuple[int, NDArray[np.float64]]]) -> None:
+        """Align each mesh from its rotation, laid over the part."""
+
+    def try_placing(self, solid: int, placing: Placing) -> None:
+        """Unless a rotation near it has been tried."""
+
+    def familiarity(self, fit: Fit, lead: float) -> float:
+        """The nats over a stranger, which fits several meshes about as well and so has no lead."""
+        by_lead = _LEAD_WORTH * (min(lead, _FULL_LEAD) - _FULL_LEAD / 2)
+        return min(fit.agrees + min(fit.color, _MOST_BY_COLOR) + by_lead, self.ceiling)
+
+    def covariance(self, fit: Fit) -> NDArray[np.float64]:
+        """6×6, of a turn, a shift and the log scale, were every place's error its own."""
+        if id(fit) not in self._covariances:
+            shape = self.solids[fit.solid].shape
+            self._covariances[id(fit)] = self._covariance_of(shape, fit.placing)
+        return self._covariances[id(fit)]
+
+
+class MeshLook(Fitted):
+    """Fits are only ever added, so what was asked once is not worked out again."""
+
+    def __init__(self, solids: Sequence[Solid], index: TemplateIndex, reading: Reading) -> None:
+        self.target = Target.of(reading)
+        super().__init__(solids, reading, [], self.target.covariance)
+        self._proposals = Proposals(index, self.target.levels[1][0])
+        self._tried: dict[int, list[NDArray[np.float64]]] = {}
+        self._searched: set[int] = set()
+        self._add(proposed(self._proposals, self._symmetries))
+        self._spin_rivals()
+        self._least_cost = self._coarsely(self.best.solid, self.best.placing, steps=2).cost
+
+    def search(self, solids: Iterable[int]) -> None:
         for solid in set(solids) - self._searched - {fit.solid for fit in self.fits}:
             self._searched.add(solid)
             self._add(proposed(self._proposals, self._symmetries, [solid]), most=2)
 
     def try_poses(self, poses: Iterable[tuple[int, NDArray[np.float64]]]) -> None:
-        """Align each mesh from its rotation, laid over the part."""
         for solid, rotation in poses:
             self.try_placing(solid, self._proposals.at(solid, rotation))
 
     def try_placing(self, solid: int, placing: Placing) -> None:
-        """Unless a rotation near it has been tried."""
         tried, copies = (
             self._tried.setdefault(solid, []),
             placing.rotation @ self._symmetries(solid),
@@ -76,17 +117,6 @@ class MeshLook:
             start = self._coarsely(solid, placing, steps=6)
             if start.cost < _HOPELESS * self._least_cost:
                 self._add([start], most=1)
-
-    def fits_of(self, solid: int) -> list[Fit]:
-        """The best first."""
-        return sorted((fit for fit in self.fits if fit.solid == solid), key=lambda fit: -fit.score)
-
-    def covariance(self, fit: Fit) -> NDArray[np.float64]:
-        if id(fit) not in self._covariances:
-            self._covariances[id(fit)] = self.target.covariance(
-                self.solids[fit.solid].shape, fit.placing
-            )
-        return self._covariances[id(fit)]
 
     def _spin_rivals(self) -> None:
         """A marked part fits about as well wherever its plain twin would, so try all those ways."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nextview.checking.confidence import Confidence
 from nextview.checking.mesh_evidence import MeshEvidence, Setting
-from nextview.checking.mesh_look import MeshLook
+from nextview.checking.mesh_look import Fitted, MeshLook
 from nextview.checking.mesh_set import MeshSet
 from nextview.checking.sketches import nats_between, sketch
 from nextview.geometry.placing import rolled
@@ -39,11 +39,14 @@ class MeshAppearance:
     def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> MeshEvidence | None:
         if not (parts := frame.once(parts_in)):
             return None
-        look = MeshLook(self.meshes.solids, self.meshes.index, parts[0])
+        look = frame.once(self.look_at)
         own = [each for each in earlier if isinstance(each, MeshEvidence)]
-        setting = Setting(frame.canvas.size, frame.view, frame.pose, own)
+        setting = Setting(frame.canvas.size, frame.view, frame.pose, frame.camera is not None, own)
         evidence = MeshEvidence(self.meshes, look, setting)
         return None if is_fixture(parts[0], frame.canvas, evidence.familiarity) else evidence
+
+    def look_at(self, frame: Frame) -> Fitted:
+        return MeshLook(self.meshes.solids, self.meshes.index, frame.once(parts_in)[0])
 
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         faces, nodes = sights.face.tolist(), self.lattice.nearest(sights.azimuth, sights.elevation)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.checking.mesh_look import Fit, MeshLook
+from nextview.checking.mesh_look import Fit, Fitted
 from nextview.geometry.placing import Placing, degrees_between
 from nextview.geometry.rigid import crossing, into, inverse, pose_from, rotation_by, vector_of
 from nextview.inference.pose import COVERAGE, SIGMAS
@@ -31,7 +31,7 @@ _STARTS, _FACET, _SAME_POSE = 3, 35.0, 15.0
 
 
 class Sighting(NamedTuple):
-    look: MeshLook
+    look: Fitted
     world_from_camera: NDArray[np.float64]
     nats: float
     """What the frame says for an enrolled object. It loses that where it cannot be joined."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextview.checking.mesh_look import MeshLook
+from nextview.checking.mesh_look import Fitted
 from nextview.checking.metric import Located, Sighting, located, size_nats
 from nextview.checking.ruler import Apparent, Ruler
 from nextview.geometry.placing import Placing
@@ -19,9 +19,10 @@ _MOST_THOROUGH, _MOST_NATS = 4, 80.0
 class Shown(NamedTuple):
     """One frame."""
 
-    look: MeshLook
+    look: Fitted
     frame_size: tuple[int, int]
     world_from_camera: np.ndarray | None
+    has_intrinsics: bool
     levels: dict[int, float]
 
     def apparent(self, solid: int) -> Apparent | None:
@@ -44,7 +45,7 @@ class Sizing:
             if each.world_from_camera is not None
         ]
         self.is_metric = bool(self.sightings)
-        if not self.sightings and frames[0].look.reading.window.camera:
+        if not self.sightings and frames[0].has_intrinsics:
             self.sightings = [Sighting(frames[0].look, np.eye(4), 0.0)]
         solids = {solid for each in frames for solid in each.levels}
         totals = {s: sum(max(each.levels.get(s, 0), 0) for each in frames) for s in solids}

@@ -106,7 +106,15 @@ class _Graph:
 
     def product(self, x: _Bytes, weight: np.ndarray, *bias: np.ndarray) -> str:
         (whole, steps), (name, step, zero) = in_bytes(weight), x
-        inputs = name, whole, step, steps, zero, np.zeros(len(steps), np.int8), *bias
+        inputs: tuple[Any, ...] = (
+            name,
+            whole,
+            step,
+            steps,
+            zero,
+            np.zeros(len(steps), np.int8),
+            *bias,
+        )
         return self("MatMulIntegerToFloat", *inputs, domain=_RUNTIME)
 
     def reader(self, x: str, norm: str) -> Callable[[_Affine], str]:

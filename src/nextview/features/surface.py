@@ -33,8 +33,6 @@ class Reading:
     """How much of each place lies within the frame."""
     layers: NDArray[np.float32]
     """(7, MAP_SIDE, MAP_SIDE): the surface network's output."""
-    picked: float = 0.0
-    """Nats against its being enrolled, for having been picked out of clutter by its looks."""
     is_alone: bool = True
     """Whether a thing that stands apart is taken for one part, even if it looks like several."""
 
@@ -93,7 +91,7 @@ class Reading:
     @property
     def is_solid(self) -> bool:
         """A stain or a shadow is not."""
-        return self.solidity > _SOLID and not self.picked
+        return self.solidity > _SOLID
 
     def outline_of(
         self, coverage: NDArray[np.float32], *, holes: bool

@@ -74,7 +74,8 @@ def vector_of(rotation: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def crossing(vector: NDArray[np.float64]) -> NDArray[np.float64]:
     """The matrix that takes v to `vector` × v."""
-    return np.cross(np.eye(3), vector)
+    x, y, z = vector
+    return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]], np.float64)
 
 
 def turned_to(ahead: NDArray[np.float64]) -> NDArray[np.float64]:

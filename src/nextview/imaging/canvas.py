@@ -35,6 +35,12 @@ class Window:
     def box(self) -> Box:
         return self.left, self.top, self.left + self.side, self.top + self.side
 
+    def meets(self, other: Window, other_share: float = 1.0) -> bool:
+        """Whether it reaches the other, or that share of it around its middle."""
+        shift = (self.side - other.side) / 2
+        apart = max(abs(self.left - other.left + shift), abs(self.top - other.top + shift))
+        return apart < (self.side + other_share * other.side) / 2
+
     @cached_property
     def lens(self) -> tuple[NDArray[np.float64], float]:
         """The rotation from that lens's axes to the camera's, and its focal length in sides."""

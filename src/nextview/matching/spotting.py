@@ -1,95 +1,104 @@
-"""Where some meshes may be in a frame that is too full for every thing in it to be read.
-
-Each patch of the frame is compared with the patches of a few pictures of each mesh.
-"""
+"""Where a mesh may be in a frame that is too full for every thing in it to be read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from nextview.features.backbone import PATCH
-from nextview.features.patches import vectors_of
-from nextview.geometry.placing import USUAL_NEARNESS, Placing
-from nextview.imaging.canvas import Canvas
-from nextview.imaging.cutout import Box
-from nextview.matching.solid import Solid
-from nextview.matching.unordered import traits_of_color
-from nextview.render.shape import around
+from nextview.features.descriptors import descriptors_of
+from nextview.features.patches import unit
+from nextview.imaging.canvas import Canvas, Window
+from nextview.matching.laying import Patches
+from nextview.matching.portraits import Portraits
 
-_FRAME_CELLS, _PICTURE_CELLS, _PICTURES = 46, 7, 18
-_BACKDROPS = (60, 190)
-_COLOR_WORTH, _COLOR_SIGMAS = 0.03, np.array([0.45, 0.035, 0.045], np.float32)
-_MOST_SPOTS, _OF_ITS_PEAK, _OF_THE_BEST = 5, 0.42, 0.65
+_CELLS, _TILE = 46, 16
+"""The frame's length in patches, and a tile's at most, as attention's cost grows fast."""
+_COLOR_WORTH = 1.3
+_BLUR, _OF_ITS_PEAK, _BLOB_MARGIN = 0.8, 0.5, 1.6
+_CENTER, _SURROUND, _APART, _MARGIN = 0.13, 0.5, 0.55, 1.25
+"""In diameters of the mesh."""
 
-
-def spots(canvas: Canvas, solids: Sequence[Solid]) -> list[Box]:
-    """The likeliest first."""
-    left, top, right, bottom = canvas.region
-    cell = max(right - left, bottom - top) / _FRAME_CELLS
-    size = [max(round(side / cell), 2) * PATCH for side in (right - left, bottom - top)]
-    rgb = canvas.warped(
-        np.array([[cell / PATCH, 0, left], [0, cell / PATCH, top]]), (size[0], size[1])
-    )[0]
-    vectors, colors = vectors_of(rgb), _colors(rgb)
-    found = [
-        (height, (left + x * cell, top + y * cell, left + (x + w) * cell, top + (y + h) * cell))
-        for solid in solids
-        for height, (x, y, w, h) in _peaks(_heat(vectors, colors, solid))
-    ]
-    return [box for _, box in sorted(found, reverse=True)]
+Spot = tuple[float, Window]
+"""How much it resembles a mesh, and the window around it."""
 
 
-def _heat(
-    vectors: NDArray[np.float32], colors: NDArray[np.float32], solid: Solid
-) -> NDArray[np.float32]:
-    known, own_colors = _patches(solid)
-    cosines = vectors @ known.T
-    if solid.textured:
-        apart = (
-            np.square(colors).sum(axis=2)[..., None]
-            + np.square(own_colors).sum(axis=1)
-            - 2 * colors @ own_colors.T
+class Survey:
+    """The patches of a whole frame."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        left, top, right, bottom = canvas.region
+        cell = max(right - left, bottom - top) / _CELLS
+        width, height = (
+            max(round(side / cell), 2) * PATCH for side in (right - left, bottom - top)
         )
-        cosines -= _COLOR_WORTH * np.minimum(apart, 12)
-    heat = cv2.GaussianBlur(cosines.max(axis=2), (0, 0), 0.7)
-    return heat - np.median(heat)
+        self._cell, self._corner = cell, np.array([left, top])
+        matrix = np.column_stack([np.eye(2) * cell / PATCH, self._corner])
+        self._canvas, rgb = canvas, canvas.warped(matrix, (width, height))[0]
+        tiles = [[descriptors_of(tile) for tile in _split(row, 1)] for row in _split(rgb, 0)]
+        self._patches = Patches.of(rgb, np.vstack([np.hstack(row) for row in tiles]))
+        # What much of this frame shows tells little, so its own spread is divided out.
+        vectors = self._patches.vectors.reshape(len(self._patches.tones), -1)
+        variances, axes = np.linalg.eigh(np.cov(vectors.T))
+        self._mean = vectors.mean(axis=0)
+        self._whitening = (axes / np.sqrt(variances + variances.mean() + 1e-9)).astype(np.float32)
+        self._vectors = self._whitened(vectors)
+
+    def blobs(self, portraits: Portraits) -> Iterator[Spot]:
+        """Of any size, the likeliest first."""
+        heat = cv2.GaussianBlur(self._heat(portraits), (0, 0), _BLUR)
+        while (height := float(heat.max())) > 0:
+            labels = cv2.connectedComponents(
+                (heat > _OF_ITS_PEAK * height).view(np.uint8), connectivity=4
+            )[1]
+            own = (labels == labels.flat[heat.argmax()]).view(np.uint8)
+            corners = np.reshape(cv2.boundingRect(own), (2, 2)).cumsum(axis=0)
+            box = (corners * self._cell + self._corner).ravel().tolist()
+            yield height, self._canvas.window(tuple(box), _BLOB_MARGIN)
+            heat[cv2.dilate(own, np.ones((3, 3), np.uint8)) > 0] = 0
+
+    def spots(
+        self, portraits: Portraits, length_at: Callable[[np.ndarray], NDArray[np.float64]]
+    ) -> Iterator[Spot]:
+        """The likeliest first, for a mesh whose diameter in pixels is known at (places, 2)."""
+        heat = self._heat(portraits)
+        places = np.argwhere(np.ones(heat.shape))[:, ::-1] + 0.5
+        lengths = (length_at(places * self._cell + self._corner) / self._cell).clip(2, _CELLS)
+        usual = float(np.median(lengths))
+        center, surround = (cv2.GaussianBlur(heat, (0, 0), usual * s) for s in (_CENTER, _SURROUND))
+        heat = (center - surround / 2).ravel()
+        while (height := float(heat[peak := heat.argmax()])) > 0:
+            near = np.linalg.norm(places - places[peak], axis=1) < _APART * lengths[peak]
+            middle = np.average(places[near], axis=0, weights=(heat[near] - 0.3 * height).clip(0))
+            box = (middle + np.array([[-0.5], [0.5]]) * lengths[peak]) * self._cell + self._corner
+            yield height, self._canvas.window(tuple(box.ravel().tolist()), _MARGIN)
+            heat[near] = 0
+
+    def likeness(
+        self, portraits: Portraits, own: slice, pixels: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """For each row of (tries, patches, 2), the mean score of a portrait's patches there."""
+        rows, columns = self._patches.vectors.shape[:2]
+        scores = self._whitened(portraits.vectors[own]) @ self._vectors.T
+        scores = (scores + self._patches.color_scores(portraits)).clip(0, None)
+        x, y = np.moveaxis(np.floor((pixels - self._corner) / self._cell).astype(int), -1, 0)
+        within = (x >= 0) & (x < columns) & (y >= 0) & (y < rows)
+        found = scores[np.arange(len(scores)), (y * columns + x) * within]
+        return np.where(within, found, scores.mean()).mean(axis=1)
+
+    def _heat(self, portraits: Portraits) -> NDArray[np.float32]:
+        heat = (self._vectors @ self._whitened(portraits.words).T).max(axis=1)
+        heat += _COLOR_WORTH * self._patches.color_scores(portraits)
+        return (heat - np.median(heat)).reshape(self._patches.vectors.shape[:2])
+
+    def _whitened(self, vectors: np.ndarray) -> np.ndarray:
+        return unit((vectors - self._mean) @ self._whitening)
 
 
-def _peaks(heat: NDArray[np.float32]) -> Iterator[tuple[float, tuple[int, int, int, int]]]:
-    left, best = heat.copy(), float(heat.max())
-    for _ in range(_MOST_SPOTS):
-        _, height, _, (x, y) = cv2.minMaxLoc(left)
-        if height <= _OF_THE_BEST * best:
-            return
-        labels = cv2.connectedComponents((left > _OF_ITS_PEAK * height).view(np.uint8))[1]
-        own = (labels == labels[y, x]).view(np.uint8)
-        yield height, cv2.boundingRect(own)
-        left[cv2.dilate(own, np.ones((3, 3), np.uint8)) > 0] = 0
-
-
-@lru_cache(maxsize=256)
-def _patches(solid: Solid) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Those on the mesh, and their colors."""
-    vectors, colors = [], []
-    for number, rotation in enumerate(around(_PICTURES)):
-        rgba = solid.shape.picture(
-            Placing(rotation, 0, 0, 1.0, USUAL_NEARNESS), _PICTURE_CELLS * PATCH
-        )
-        share = rgba[..., 3:] / np.float32(255)
-        rgb = (rgba[..., :3] * share + _BACKDROPS[number % 2] * (1 - share)).astype(np.uint8)
-        on_mesh = cv2.resize(share, (_PICTURE_CELLS,) * 2, interpolation=cv2.INTER_AREA)
-        on_mesh = on_mesh >= 0.7 * on_mesh.max()
-        vectors.append(vectors_of(rgb)[on_mesh])
-        colors.append(_colors(rgb)[on_mesh])
-    return np.concatenate(vectors), np.concatenate(colors)
-
-
-def _colors(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """Each patch's log lightness and two hues, in σ."""
-    means = cv2.resize(rgb, None, fx=1 / PATCH, fy=1 / PATCH, interpolation=cv2.INTER_AREA)
-    return traits_of_color(means.astype(np.float32)) / _COLOR_SIGMAS
+def _split(rgb: NDArray[np.uint8], axis: int) -> list[NDArray[np.uint8]]:
+    cells = rgb.shape[axis] // PATCH
+    cuts = np.linspace(0, cells, -(-cells // _TILE) + 1).round().astype(int)[1:-1]
+    return np.split(rgb, PATCH * cuts, axis)

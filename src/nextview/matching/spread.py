@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -17,8 +17,6 @@ from nextview.imaging.change import changed_in
 from nextview.imaging.frame import Frame
 from nextview.imaging.islands import Marks
 from nextview.matching.search import MARGIN, read_part
-from nextview.matching.solid import Solid
-from nextview.matching.spotting import spots
 
 MOST_PARTS = 200
 _SIDE, _TILE = 320, 0.58
@@ -27,7 +25,7 @@ _LIKELY, _FEWEST_PLACES = 0.45, 10
 _NEW_SHARE, _MOST_FAILURES = 0.5, 12
 _THICKNESSES = 7.0
 """A blob that is wider than this many times half its thickness may be several parts."""
-_BUSY, _MOST_SPOTTED, _VAGUE, _PICKED = 0.22, 40, 0.85, 2.5
+_BUSY = 0.12
 _OTHER_HUE, _FEWEST_OF_A_HUE = 0.05, 40
 
 
@@ -39,10 +37,7 @@ class _Blob(NamedTuple):
     """Where it is thickest."""
 
 
-def all_parts(
-    frame: Frame, solids: Sequence[Solid], is_known: Callable[[Reading], bool]
-) -> Iterator[Reading]:
-    """Before an unknown, busy backdrop, only what resembles one of `solids`, if there are any."""
+def all_parts(frame: Frame, is_known: Callable[[Reading], bool]) -> Iterator[Reading]:
     canvas = frame.canvas
     scale = _SIDE / max(canvas.size)
     size = round(canvas.size[0] * scale), round(canvas.size[1] * scale)
@@ -54,30 +49,22 @@ def all_parts(
     left = thin | thick
     if thick.any() or vague.any():
         likely = _parts_map(canvas, scale) > _LIKELY
-        backdrop = inside & ~_grown(likely) & (changed is None)
-        if 0 < len(solids) <= _MOST_SPOTTED and seams[backdrop].sum() > _BUSY * backdrop.sum():
-            return _spotted(canvas, solids, scale, left.shape)
         # The network trims shadows off what it sees, but also sees parts in a bare tray's sheen.
         left = left & (likely | ~_holding(thick, likely)) | _holding(likely, _grown(vague))
     parts = _read_off(canvas, left.view(np.uint8), seams, scale, is_known)
     return parts if changed is None else (p for p in parts if _lies_in(p, _grown(changed), scale))
 
 
-def _spotted(
-    canvas: Canvas, solids: Sequence[Solid], scale: float, shape: tuple[int, ...]
-) -> Iterator[Reading]:
-    taken = np.zeros(shape, bool)
-    for box in spots(canvas, solids):
-        left, top, right, bottom = np.multiply(box, scale).astype(int).tolist()
-        if taken[top : bottom + 1, left : right + 1].mean() > _NEW_SHARE:
-            continue
-        if part := read_part(
-            canvas, read(canvas, canvas.window(box, MARGIN), is_alone=False), zooms=2
-        ):
-            own = _laid(part, part.central, scale, shape) > _LIKELY
-            if part.solidity > _VAGUE and (own & ~taken).sum() > _NEW_SHARE * own.sum():
-                taken |= own
-                yield replace(part, picked=_PICKED)
+def is_busy(canvas: Canvas) -> bool:
+    """Whether so much lies between the parts that they cannot be told from it."""
+    scale = _SIDE / max(canvas.size)
+    size = round(canvas.size[0] * scale), round(canvas.size[1] * scale)
+    rgb, inside = canvas.warped(np.eye(2, 3) / scale, size)
+    if (seams := _seams(rgb))[inside].mean() < _BUSY:
+        return False
+    whole = read(canvas, replace(canvas.window(canvas.region, 1), camera=None))
+    backdrop = inside & ~_grown(_laid(whole, whole.parts, scale, inside.shape) > _LIKELY)
+    return bool(seams[backdrop].sum() > _BUSY * backdrop.sum())
 
 
 def _read_off(

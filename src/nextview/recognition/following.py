@@ -17,6 +17,7 @@ from nextview.imaging.frame import Frame
 from nextview.inference.evidence import FrameQuality
 from nextview.matching.search import parts_in
 from nextview.recognition.recognizer import Recognizer
+from nextview.recognition.result import Result
 
 _GATE = 0.45
 """In lengths of the part, how far from its expected place it may be found."""
@@ -57,10 +58,12 @@ def meeting(rays: Sequence[Ray]) -> NDArray[np.float64] | None:
 
 
 class Track:
-    def __init__(self, recognizer: Recognizer, frame: Frame, is_last: bool) -> None:
+    def __init__(
+        self, recognizer: Recognizer, frame: Frame, is_last: bool, near: Result | None = None
+    ) -> None:
         self.recognizer, self._rays = recognizer, list[Ray]()
         self._missed = 0
-        self.result = recognizer.fuse(frame, is_last=is_last)
+        self.result = recognizer.fuse(frame, is_last=is_last, near=near)
         self._note(frame)
         is_likely = frame.once(parts_in)[0].is_solid or recognizer.stranger_probability < _LOCATED
         self.is_an_object = is_likely and self.result.frame is not FrameQuality.EMPTY

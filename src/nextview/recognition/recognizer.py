@@ -190,8 +190,11 @@ class Recognizer:
         setting = self._background, self._roi, view, "", self.intrinsics, pose
         return self.fuse(Frame(image, mask, *setting))
 
-    def fuse(self, frame: Frame, *, is_last: bool = False) -> Result:
-        """`observe`, for a frame that has been set up. If `is_last`, the verdict is final."""
+    def fuse(self, frame: Frame, *, is_last: bool = False, near: Result | None = None) -> Result:
+        """`observe`, for a frame that has been set up. If `is_last`, the verdict is final.
+
+        Of a symmetric part's poses, the first frame gives the one that is nearest to `near`'s.
+        """
         last, on_rig = self._steps[-1], frame.view is not None
         run, is_metric = last.tactics.run, frame.pose is not None
         # The first frame that shows something sets the zero, unless an empty one already has.
@@ -204,7 +207,7 @@ class Recognizer:
         step.crowded = last.crowded or is_crowded(frame)
         step.world.check_cameras()
         step.on_rig = on_rig
-        step.result = self._result(step, last.result if run.counted else None, is_last)
+        step.result = self._result(step, last.result if run.counted else near, is_last)
         self._steps.append(step)
         return step.result
 

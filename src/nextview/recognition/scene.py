@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,9 @@ from nextview.imaging.frame import Frame
 from nextview.imaging.read import read_background
 from nextview.imaging.types import ImageLike
 from nextview.matching.search import MARGIN, showing
-from nextview.matching.solid import MeshFace, Solid
 from nextview.matching.spread import all_parts
 from nextview.model import Model
+from nextview.recognition.cluttered import Cluttered
 from nextview.recognition.following import Track, assigned, poses_seem_inverted
 from nextview.recognition.options import checked_numbers, checked_place, checked_poses, require
 from nextview.recognition.pose_plan import best_pose, less_costs, novelty, unvisited_poses
@@ -53,6 +53,7 @@ class Scene:
     def reset(self) -> None:
         self._tracks: list[Track] = []
         self._visited: list[NDArray[np.float64]] = []
+        self._cluttered: Cluttered | None = None
 
     @property
     def outlines(self) -> list[list[NDArray[np.float64]]]:
@@ -65,27 +66,16 @@ class Scene:
         require(view is None, "at", at, "a 4×4 world_from_camera, or leave it out")
         setting = self._options["background"], self._options.get("roi"), None, "", self.intrinsics
         frame = Frame(image, None, *setting, pose)
-        tracks, visited = (
-            (self._tracks, self._visited) if pose is not None and self._visited else ([], [])
-        )
-        visited = visited if pose is None else [*visited, pose]
+        goes_on = pose is not None and bool(self._visited)
+        visited = [] if pose is None else [*self._visited, pose]
         is_last = pose is None or self._is_last(visited)
-        started = cache(partial(self._started, frame, is_last=is_last))
-        parts = sorted(
-            all_parts(frame, self._solids(), lambda part: _is_known(started(part))),
-            key=lambda part: (part.box[1], part.box[0]),
-        )
-        owners = assigned(tracks, parts, frame)
-        new = [started(part) for index, part in enumerate(parts) if index not in owners.values()]
-        new = [track for track in new if track.is_an_object]
-        if len(visited) == 2 and not owners and poses_seem_inverted(tracks, new):
-            raise inverted_poses()
-        for number, track in enumerate(tracks):
-            part = parts[owners[number]] if number in owners else self._sought(track, frame)
-            track.follow(showing(frame, part) if part else None, is_last, is_sure=number in owners)
-        tracks = [*tracks, *(each for each in new if not any(map(each.is_same_as, tracks)))]
-        self._tracks = [track for track in tracks if not track.is_a_ghost(tracks)]
-        self._visited = visited
+        cluttered = self._cluttered if goes_on else Cluttered.if_busy(frame, self.model.appearance)
+        if cluttered:
+            cluttered = cluttered.after(frame, self._recognizer, is_last)
+            self._tracks = list(cluttered.tracks)
+        else:
+            self._tracks = self._followed(self._tracks if goes_on else [], frame, is_last)
+        self._visited, self._cluttered = visited, cluttered
         return [replace(track.result, views=max(len(visited), 1)) for track in self._tracks]
 
     def next_view(self, reachable: Places | None = None) -> NDArray[np.float64]:
@@ -112,15 +102,27 @@ class Scene:
             )
         return poses[best_pose(poses, scores, self._visited)].copy()
 
-    def _solids(self) -> list[Solid]:
-        """None unless all objects are meshes, as only those can be sought by their looks."""
-        solids = [face.solid if isinstance(face, MeshFace) else None for face in self.model.faces]
-        return list(filter(None, dict.fromkeys(solids))) if all(solids) else []
+    def _followed(self, tracks: list[Track], frame: Frame, is_last: bool) -> list[Track]:
+        """After reading the parts off the frame's backdrop."""
+        started = cache(lambda part: Track(self._recognizer(), showing(frame, part), is_last))
+        parts = sorted(
+            all_parts(frame, lambda part: _is_known(started(part))),
+            key=lambda part: (part.box[1], part.box[0]),
+        )
+        owners = assigned(tracks, parts, frame)
+        new = [started(part) for index, part in enumerate(parts) if index not in owners.values()]
+        new = [track for track in new if track.is_an_object]
+        if len(self._visited) == 1 and not owners and poses_seem_inverted(tracks, new):
+            raise inverted_poses()
+        for number, track in enumerate(tracks):
+            part = parts[owners[number]] if number in owners else self._sought(track, frame)
+            track.follow(showing(frame, part) if part else None, is_last, is_sure=number in owners)
+        tracks = [*tracks, *(each for each in new if not any(map(each.is_same_as, tracks)))]
+        return [track for track in tracks if not track.is_a_ghost(tracks)]
 
-    def _started(self, frame: Frame, part: Reading, is_last: bool) -> Track:
+    def _recognizer(self) -> Recognizer:
         options: dict[str, Any] = {**self._options, "planner": None, "move_cost": None}
-        recognizer = Recognizer(self.model, intrinsics=self.intrinsics, **options)
-        return Track(recognizer, showing(frame, part), is_last)
+        return Recognizer(self.model, intrinsics=self.intrinsics, **options)
 
     def _sought(self, track: Track, frame: Frame) -> Reading | None:
         """A part that the search missed is read where it should be."""

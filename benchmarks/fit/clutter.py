@@ -1,0 +1,89 @@
+"""Fit how likely a traced mesh is to be right, on the tuning frames of LM-O."""
+
+from __future__ import annotations
+
+import json
+
+import numpy as np
+from scipy.optimize import minimize
+
+import nextview
+from benchmarks.photos import set_aside
+from benchmarks.scenes.scene import data_folder
+from nextview.checking.finds import Finds
+from nextview.checking.guesses import WEIGHTS, Guess, Shot
+from nextview.checking.traced_look import look_at
+from nextview.evaluation import bop
+from nextview.geometry.rigid import pose_from
+from nextview.imaging.canvas import Canvas
+
+_WORTH_JUDGING, _MOST_BEND = -4.0, 0.7
+_RIGHT, _WRONG = 0.22, 0.35
+"""The worst vertex's miss in the picture, in diameters. Those between are left out."""
+
+
+def trials() -> tuple[np.ndarray, np.ndarray]:
+    """For each guess: its signs, resting and miss. For each find, with the judge's nats too."""
+    data = bop.DataSet(data_folder("lm-o"))
+    model = nextview.enroll(data.folder / "models", units="mm", progress=False)
+    meshes, aside = (
+        model.appearance.meshes,
+        set_aside(sorted({f"{s.scene:06}" for s in data.shots})),
+    )
+
+    def misses(guess: Guess, frame: bop.Shot) -> tuple[float, float]:
+        """Of the worst vertex, and of the middle."""
+        number, (rotation, center, _) = (
+            int(model.labels[meshes.solids.index(guess.solid)][4:]),
+            guess.lie,
+        )
+        pose = pose_from(rotation, center - rotation @ guess.solid.shape.center)
+        for truth in frame.truths.get(number, []):
+            pixels = frame.camera.fx * data.diameter(number) / truth[2, 3]
+            middle = np.subtract(*frame.camera.project([pose[:3, 3], truth[:3, 3]]))
+            worst = data.errors(number, pose, truth, frame.camera)[1]
+            return worst / pixels, float(np.linalg.norm(middle)) / pixels
+        return np.inf, np.inf
+
+    guesses, finds = [], []
+    for frame in (each for each in data.shots if f"{each.scene:06}" not in aside):
+        shot = Shot(Canvas(frame.path, camera=frame.camera), np.eye(4))
+        for find in Finds.none_of(meshes).after(shot).found:
+            rows = [[*g.sights[shot].signs, g.resting, *misses(g, frame)] for g in find.guesses]
+            guesses += rows
+            if find.leader.nats > _WORTH_JUDGING:
+                finds.append([look_at(find, shot, meshes).best.agrees, *rows[0]])
+    return np.array(guesses), np.array(finds)
+
+
+def logistic(features: np.ndarray, truths: np.ndarray, known: np.ndarray | float = 0) -> np.ndarray:
+    """The weights and the offset of log odds, to which the `known` ones are added."""
+    means, spreads = features.mean(axis=0), features.std(axis=0)
+
+    def surprise(x: np.ndarray) -> float:
+        odds = (features - means) / spreads @ x[:-1] + x[-1] + known
+        return np.logaddexp(0, np.where(truths, -odds, odds)).sum() + x[:-1] @ x[:-1] / 2
+
+    *weights, offset = minimize(surprise, np.zeros(len(means) + 1)).x
+    return np.r_[weights / spreads, offset - weights / spreads @ means]
+
+
+def fitted(guesses: np.ndarray, finds: np.ndarray) -> dict[str, object]:
+    guesses = guesses[(guesses[:, -2] < _RIGHT) | (guesses[:, -2] > _WRONG)]
+    pose = logistic(guesses[:, :-3], guesses[:, -2] < _RIGHT, known=guesses[:, -3])
+    features = np.column_stack([finds[:, 1:-3] @ pose[:-1] + pose[-1], finds[:, -3], finds[:, 0]])
+    presence = logistic(features, is_there := finds[:, -1] < 0.5)
+    # Errors thin out faster than a logistic curve has them. So few frames cannot vouch for more.
+    linear = features @ presence[:-1] + presence[-1]
+    bends = np.linspace(0, _MOST_BEND, 15)
+    odds = np.where(is_there, -1, 1) * (linear + bends[:, None] * linear.clip(0))
+    return {
+        "signs": pose[:-1].round(2).tolist(),
+        "offset": round(pose[-1], 2),
+        "presence": presence.round(2).tolist(),
+        "bend": round(bends[np.logaddexp(0, odds).sum(axis=1).argmin()], 2),
+    }
+
+
+if __name__ == "__main__":
+    WEIGHTS.write_text(json.dumps(fitted(*trials())) + "\n")

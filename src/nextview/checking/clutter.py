@@ -1,0 +1,117 @@
+"""The search of one cluttered frame for some meshes: spot them, lay portraits there, and trace.
+
+Each mesh's best spot comes first. What is found there shows the table, which guides the rest.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.checking.guesses import CLOSE, FINE, ROUGH, Guess, Shot, distinct
+from nextview.checking.table import Rests, Table
+from nextview.checking.tracing import Crop, Lie
+from nextview.imaging.canvas import Window
+from nextview.matching.portraits import portraits_of
+from nextview.matching.solid import Solid
+
+_MISSES, _OF_THE_BEST, _OF_THE_FOUND = 4, 0.35, 0.7
+"""A mesh is sought until so many spots have failed, or they grow this faint."""
+_TRACED, _FOLLOWED = 6, 2
+_FOR_A_TABLE, _WELL_WITHIN = 5, 0.7
+_ROUGH_SLACK, _LAID_WORTH = 2.5, 8.0
+_HOPELESS, _FAR_BEHIND, _PROMISING, _FOUND = -7.0, 4.0, -4.0, 1.0
+
+
+def guesses_in(shot: Shot, rests: Mapping[Solid, Rests], known: Sequence[Guess]) -> list[Guess]:
+    """Other than the `known`, which lead in earlier frames."""
+    eye, found = shot.pose[:3, 3], list[Guess]()
+    search = _Search(shot, Table(known, rests, eye))
+    if not search.table.is_known:
+        blobs = [(s, *b) for s in rests for b in islice(shot.survey.blobs(portraits_of(s)), 1)]
+        for solid, _, window in sorted(blobs, key=lambda each: -each[1]):
+            found += search.at(solid, window)
+            if sum(each.nats > _FOUND for each in distinct(found, eye)) >= _FOR_A_TABLE:
+                break
+        search.table = Table(search.leaders([*known, *found]), rests, eye)
+        found = list(map(search.rested, found))
+    for solid in rests:
+        found += search.everywhere(solid, [g for g in (*known, *found) if g.solid is solid])
+    return distinct(found, eye)
+
+
+class _Search:
+    def __init__(self, shot: Shot, table: Table) -> None:
+        self.shot, self.table = shot, table
+
+    def everywhere(self, solid: Solid, known: Sequence[Guess]) -> Iterator[Guess]:
+        shot, portraits = self.shot, portraits_of(solid)
+
+        def length_at(pixels: np.ndarray) -> NDArray[np.float64]:
+            rays = shot.camera.rays(pixels) @ shot.pose[:3, :3].T
+            return shot.camera.fx * solid.shape.diameter / self.table.distances(solid, rays)
+
+        survey = shot.survey
+        spots = (
+            survey.spots(portraits, length_at) if self.table.is_known else survey.blobs(portraits)
+        )
+        sure, misses, faintest = [g for g in known if g.nats > _FOUND and g.resting >= 0], 0, 0.0
+        for height, window in spots:
+            if misses == _MISSES or height < faintest:
+                return
+            if not (is_found := any(self._is_at(each, window) for each in sure)):
+                yield from (own := self.at(solid, window))
+                if is_found := bool(own) and own[0].nats > _FOUND:
+                    sure.append(own[0])
+            misses += not is_found
+            faintest = max(faintest, height * (_OF_THE_FOUND if is_found else _OF_THE_BEST))
+
+    def at(self, solid: Solid, window: Window) -> list[Guess]:
+        """The best first. A spot is rough, so what promises is tried in a crop that fits it."""
+        shot = self.shot
+        guesses = self._in(crop := shot.crop(window), solid, [], _TRACED)
+        if not guesses or guesses[0].nats < _PROMISING:
+            return guesses
+        fitting = shot.crop(shot.window(solid, guesses[0].lie) or window)
+        starts = [guesses[0].lie, *self.table.spun(solid, guesses[0].lie)]
+        again = self._in(fitting, solid, starts, 0 if fitting is crop else _TRACED // 2)
+        guesses = self.leading([*again, *guesses[fitting is not crop and bool(again) :]])
+        best, *others = guesses
+        fine = Guess.traced(solid, best.lie, shot, best.sights[shot].crop, FINE)
+        return self.leading([fine, *others])
+
+    def leading(self, guesses: Sequence[Guess]) -> list[Guess]:
+        ranked = distinct(list(map(self.rested, guesses)), self.shot.pose[:3, 3])[:_FOLLOWED]
+        return [each for each in ranked if each.nats > max(ranked[0].nats - _FAR_BEHIND, _HOPELESS)]
+
+    def leaders(self, guesses: Sequence[Guess]) -> list[Guess]:
+        """The best at each place."""
+        kept: list[Guess] = []
+        for guess in sorted(guesses, key=lambda each: -each.nats):
+            window = self.shot.window(guess.solid, guess.lie)
+            if not window or not any(self._is_at(each, window) for each in kept):
+                kept.append(guess)
+        return kept
+
+    def rested(self, guess: Guess) -> Guess:
+        return guess._replace(resting=self.table.nats(guess.solid, guess.lie))
+
+    def _is_at(self, guess: Guess, window: Window) -> bool:
+        """Whether the window's middle is well within the guess."""
+        own = self.shot.window(guess.solid, guess.lie, _WELL_WITHIN)
+        return own is not None and own.meets(window, other_share=0)
+
+    def _in(self, crop: Crop, solid: Solid, starts: Sequence[Lie], more: int) -> list[Guess]:
+        """From the `starts`, and from `more` of the portraits."""
+        laid = []
+        for score, placing in crop.likeness(solid).placings if more else []:
+            resting = self.table.nats(solid, lie := crop.lie(solid.shape, placing), _ROUGH_SLACK)
+            laid.append((_LAID_WORTH * math.log(max(score, 1e-3)) + resting, resting, lie))
+        laid = sorted(laid, key=lambda each: -each[0])[:more]
+        starts = [*starts, *(self.table.righted(solid, x) if r > 0 else x for _, r, x in laid)]
+        rough = self.leading([Guess.traced(solid, each, self.shot, crop, ROUGH) for each in starts])
+        return self.leading([Guess.traced(solid, g.lie, self.shot, crop, CLOSE) for g in rough])

@@ -1,0 +1,198 @@
+"""The objects in clutter: each guess is tried in every frame, and those at one place compete."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.checking.clutter import guesses_in
+from nextview.checking.guesses import CLOSE, FINE, Guess, Shot, Sight, weights
+from nextview.checking.mesh_set import MeshSet
+from nextview.checking.table import Rests, Table
+from nextview.checking.tracing import Lie, traced
+from nextview.geometry.placing import degrees_between
+from nextview.geometry.rigid import into
+from nextview.matching.portraits import portraits_of
+from nextview.matching.solid import Solid
+
+_HIDDEN, _UNSOUGHT = 0.3, 3.5
+"""The chance that a frame hides a part; and how much rarer a fit is where none was searched for."""
+_FRESH = 0.6
+"""What resembles a mesh in one frame does so in the next too."""
+_WORTH_TRYING, _MOST_GUESSES = -5.0, 4
+_SIZES, _USUAL_SIZE, _SIZE_WORTH = np.geomspace(0.6, 1.6, 99), 0.05, 0.015
+_NEAR, _SAME_DEGREES = 0.5, 25.0
+_OVERLAP, _BEFORE = 0.5, 0.3
+
+
+class Find(NamedTuple):
+    guesses: list[Guess]
+    """The best first."""
+
+    @property
+    def leader(self) -> Guess:
+        return self.guesses[0]
+
+    def presence(self, agrees: float = 1.0) -> float:
+        """The log odds that the leader's mesh is there, however turned. `agrees` is the judge's."""
+        fitted, leader = weights(), self.leader
+        linear = float(np.dot(fitted.presence, (leader.evidence, leader.resting, agrees, 1)))
+        return linear + fitted.bend * max(linear, 0)
+
+
+class Finds(NamedTuple):
+    rests: Mapping[Solid, Rests]
+    shots: tuple[Shot, ...] = ()
+    found: Sequence[Find] = ()
+    """The likeliest first."""
+
+    @classmethod
+    def none_of(cls, meshes: MeshSet) -> Finds:
+        return cls({solid: Rests.of(meshes.faces_of(i)) for i, solid in enumerate(meshes.solids)})
+
+    def after(self, shot: Shot) -> Finds:
+        shots = *self.shots, shot
+        guesses = guesses_in(shot, self.rests, [each.leader for each in self.found])
+        if self.shots:
+            guesses = _in_all([*(g for each in self.found for g in each.guesses), *guesses], shots)
+        table = Table([each.leader for each in _grouped(guesses)], self.rests, shot.pose[:3, 3])
+        guesses = [each._replace(resting=table.nats(each.solid, each.lie)) for each in guesses]
+        return Finds(self.rests, shots, _grouped(guesses))
+
+
+def _in_all(guesses: Sequence[Guess], shots: Sequence[Shot]) -> list[Guess]:
+    joined: list[Guess] = []
+    for guess in sorted(guesses, key=lambda each: -each.nats):
+        if guess.nats > _WORTH_TRYING and not any(
+            all(s in each.sights and guess.is_like(each, s.pose[:3, 3]) for s in guess.sights)
+            for each in joined
+        ):
+            joined.append(_joined(guess, _start(guess, guesses, shots), shots))
+    return joined
+
+
+def _joined(guess: Guess, lie: Lie, shots: Sequence[Shot]) -> Guess:
+    """Traced in all the frames that show it."""
+    solid, sights = guess.solid, guess.sights
+    windows = {shot: shot.window(solid, lie) for shot in shots}
+    crops = {shot: shot.crop(window) for shot, window in windows.items() if window}
+    missed = len(crops)
+    for plan in ((40, 2), *CLOSE), FINE:
+        if len(crops) < 2:
+            break
+        lie = traced(solid.shape, lie, list(crops.values()), plan)
+        sights = {shot: Sight.of(solid, lie, crop) for shot, crop in crops.items()}
+        crops = {
+            shot: crops[shot] for shot in crops if _worth(sights[shot]) > math.log(1.3 * _HIDDEN)
+        }
+    own = max(guess.sights.items(), key=lambda each: each[1].nats)
+    alone = own[1].nats + max(missed - 1, 0) * math.log(_HIDDEN)
+    if len(crops) < 2:
+        return guess._replace(evidence=alone) if len(guess.sights) == 1 else guess
+    best, *others = sorted((sights[shot] for shot in crops), key=lambda each: -each.nats)
+    evidence = (
+        best.nats + _FRESH * sum(map(_worth, others)) + (missed - len(crops)) * math.log(_HIDDEN)
+    )
+    if evidence < alone and len(guess.sights) == 1:
+        return guess._replace(evidence=alone)
+    # A sure match at another size is a larger or smaller copy, and stays a find.
+    evidence = max(
+        evidence - 2 * math.log1p((math.log(lie.size) / _USUAL_SIZE) ** 2),
+        min(sights[s].nats for s in crops),
+    )
+    return Guess(solid, lie, {shot: sights[shot] for shot in crops}, evidence)
+
+
+def _worth(sight: Sight) -> float:
+    """The nats from a frame in which a guess from another one was tried."""
+    return float(np.logaddexp(math.log(_HIDDEN), math.log(1 - _HIDDEN) + sight.nats + _UNSOUGHT))
+
+
+def _start(guess: Guess, others: Sequence[Guess], shots: Sequence[Shot]) -> Lie:
+    """One frame cannot tell a far part from a large one, so the others choose among those."""
+    if len(guess.sights) > 1:
+        return guess.lie
+    eye, (rotation, center, _) = _eye(guess), guess.lie
+    meetings = (
+        _meeting(guess, each) for each in others if each.solid is guess.solid and each.nats > 0
+    )
+    size = next(filter(None, meetings), None) or _likeliest_size(guess, shots)
+    return Lie(rotation, eye + size * (center - eye), size)
+
+
+def _meeting(one: Guess, other: Guess) -> float | None:
+    """The size at which guesses from two places would be the same, if there is one."""
+    baseline, diameter = _eye(other) - _eye(one), one.solid.shape.diameter
+    closing = one.lie.center - _eye(one) - (other.lie.center - _eye(other)) / other.lie.size
+    size = float(baseline @ closing / (closing @ closing + 1e-12))
+    turns = degrees_between(one.lie.rotation @ one.solid.symmetries, other.lie.rotation)
+    is_near = np.linalg.norm(size * closing - baseline) < _NEAR * diameter * size
+    has_parallax = np.linalg.norm(closing) > diameter
+    return size if is_near and has_parallax and turns.min() < _SAME_DEGREES else None
+
+
+def _likeliest_size(guess: Guess, shots: Sequence[Shot]) -> float:
+    (own,), (rotation, center, _) = guess.sights, guess.lie
+    portraits, eye = portraits_of(guess.solid), own.pose[:3, 3]
+    scores = -_SIZE_WORTH * np.log1p((np.log(_SIZES) / _USUAL_SIZE) ** 2)
+    for shot in shots:
+        if shot is not own:
+            seen = shot.pose[:3, :3].T @ rotation
+            nearest = int((portraits.rotations.reshape(-1, 9) @ seen.ravel()).argmax())
+            patches = slice(*portraits.starts[nearest : nearest + 2])
+            points = center + guess.solid.shape.diameter * portraits.points[patches] @ rotation.T
+            ahead = into(shot.pose, eye + _SIZES[:, None, None] * (points - eye))
+            ahead[..., 2] = np.maximum(ahead[..., 2], np.abs(ahead[..., :2]).max(axis=-1) / 2)
+            scores += shot.survey.likeness(portraits, patches, shot.camera.project(ahead))
+    return float(_SIZES[np.convolve(scores - scores.min(), (1, 2, 1), "same").argmax()])
+
+
+def _grouped(guesses: Sequence[Guess]) -> list[Find]:
+    finds: list[Find] = []
+    for guess in sorted(guesses, key=lambda each: -each.nats):
+        if rival := next((each for each in finds if _compete(guess, each.leader)), None):
+            is_new = not any(guess.is_like(each, _eye(guess)) for each in rival.guesses)
+            if is_new and len(rival.guesses) < _MOST_GUESSES:
+                rival.guesses.append(guess)
+        else:
+            finds.append(Find([guess]))
+    return finds
+
+
+def _compete(guess: Guess, better: Guess) -> bool:
+    """Whether both claim the same room, or the same pixels with neither surely before the other."""
+    lengths = [each.solid.shape.diameter * each.lie.size for each in (guess, better)]
+    apart = float(np.linalg.norm(guess.lie.center - better.lie.center))
+    if apart < _BEFORE * min(lengths) / 2:
+        return True
+    if guess.nats > 0 and apart > _BEFORE * sum(lengths) and guess.solid is not better.solid:
+        return False
+    shares = [
+        max(_share(guess, better, shot), _share(better, guess, shot))
+        if shot in better.sights
+        else 0
+        for shot in guess.sights
+    ]
+    return bool(np.mean(shares) > _OVERLAP)
+
+
+def _share(one: Guess, other: Guess, shot: Shot) -> float:
+    """Of what a frame shows of one, how much is also claimed by the other."""
+    (first, _, own), (second, _, claimed) = one.sights[shot], other.sights[shot]
+    if not first.window.meets(second.window):
+        return 0.0
+    side = len(own)
+    places = (np.argwhere(own[::3, ::3])[:, ::-1] * 3 + 0.5) / side - 0.5
+    rays = np.column_stack([places, np.full(len(places), first.focal)])
+    rays = rays @ first.lens[:3, :3].T @ second.lens[:3, :3]
+    cells = np.floor((rays[:, :2] / rays[:, 2:] * second.focal + 0.5) * side).astype(int)
+    columns, rows = cells[((cells >= 0) & (cells < side)).all(axis=1)].T
+    return claimed[rows, columns].sum() / (len(places) + 1)
+
+
+def _eye(guess: Guess) -> NDArray[np.float64]:
+    return next(iter(guess.sights)).pose[:3, 3]

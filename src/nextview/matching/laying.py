@@ -1,0 +1,226 @@
+"""Laying a mesh's portraits over the patches of a square of a frame, turned and scaled to fit.
+
+Places are complex numbers, in patches from the middle of the square's first one.
+"""
+
+from __future__ import annotations
+
+import cmath
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from nextview.geometry.placing import USUAL_NEARNESS, Placing, rolled
+from nextview.imaging.tones import resemblances, tones_of
+from nextview.matching.portraits import Portraits, portraits_of
+from nextview.matching.solid import Solid
+
+_RANKED_BY, _LAID, _KEPT = 64, 50, 14
+"""The last dimensions tell the most."""
+_SAME_POSE = 1 + 2 * math.cos(math.radians(20))
+_COLOR_WORTH, _BY_CHANCE, _HIDDEN = 0.12, 0.15, -0.05
+"""A patch counts by its cosine beyond chance and by its color. It may be hidden, so not below."""
+_AREA_POWER, _USUAL_AREA = 0.65, 30.0
+"""Neighboring patches share their errors, so a larger match counts less than its area."""
+_NEAREST, _IN_PLACE = 3, 0.16
+SIGNS = "likeness in place", "likeness anywhere", "best in place"
+"""Means over a mesh's patches: the score where each lands, that of any patch of the mesh there,
+and whether it matches nowhere better."""
+
+
+class Patches(NamedTuple):
+    vectors: NDArray[np.float32]
+    """(rows, columns, dimensions)."""
+    tones: NDArray[np.float32]
+    """(patches, 3)."""
+
+    @classmethod
+    def of(cls, rgb: NDArray[np.uint8], vectors: NDArray[np.float32]) -> Patches:
+        means = cv2.resize(rgb, vectors.shape[1::-1], interpolation=cv2.INTER_AREA)
+        return cls(vectors, tones_of(means.reshape(-1, 3).astype(np.float32)))
+
+    def color_scores(self, portraits: Portraits) -> NDArray[np.float32]:
+        """What each patch's color adds to its cosines."""
+        if not len(portraits.paints):
+            return np.zeros(len(self.tones), np.float32)
+        return _COLOR_WORTH * (resemblances(self.tones, portraits.paints) - np.float32(0.5))
+
+
+class Likeness:
+    """Of each patch of a mesh's portraits to each of a square's."""
+
+    def __init__(self, solid: Solid, patches: Patches) -> None:
+        self._portraits = portraits = portraits_of(solid)
+        self._symmetries, self._side = solid.symmetries, len(patches.vectors)
+        self._vectors = patches.vectors.reshape(self._side**2, -1)
+        self._offsets = patches.color_scores(portraits) - np.float32(_BY_CHANCE)
+
+    @cached_property
+    def placings(self) -> list[tuple[float, Placing]]:
+        """The likeliest and their scores. No two are near, or the same by symmetry."""
+        portraits, side = self._portraits, self._side
+        starts, covers = portraits.starts, portraits.covers
+        peaks = _peaks(
+            portraits.vectors[:, -_RANKED_BY:] @ self._vectors[:, -_RANKED_BY:].T, self._offsets
+        )
+        ranks = np.add.reduceat(peaks * covers, starts[:-1]) / np.add.reduceat(covers, starts[:-1])
+        laid = []
+        for each in np.argsort(-ranks)[:_LAID].tolist():
+            own, rotation = slice(*starts[each : each + 2]), portraits.rotations[each]
+            square = (portraits.vectors[own] @ self._vectors.T + self._offsets).reshape(
+                -1, side, side
+            )
+            laid.append((*_laid(square, portraits.points[own], covers[own], rotation), each))
+        found: list[tuple[float, Placing]] = []
+        taken = np.empty((0, 9))
+        for score, zoom, middle, each in sorted(laid, key=lambda each: -each[0]):
+            rotation = rolled(cmath.phase(zoom)) @ portraits.rotations[each]
+            if len(found) < _KEPT and (taken @ rotation.ravel() < _SAME_POSE).all():
+                shift = (middle - (side - 1) * (0.5 + 0.5j)) / abs(zoom)
+                placing = Placing(
+                    rotation, shift.real, shift.imag, abs(zoom) / side, USUAL_NEARNESS
+                )
+                found.append((score, placing))
+                taken = np.vstack([taken, (rotation @ self._symmetries).reshape(-1, 9)])
+        return found
+
+    def signs(self, placing: Placing) -> NDArray[np.float64]:
+        """The `SIGNS`, where this placing puts the patches of the nearest portraits."""
+        portraits, side = self._portraits, self._side
+        nearness = portraits.rotations.reshape(-1, 9) @ placing.rotation.ravel()
+        nearest = np.argpartition(-nearness, _NEAREST)[:_NEAREST].tolist()
+        own = np.concatenate([np.arange(*portraits.starts[each : each + 2]) for each in nearest])
+        scores, covers = (
+            portraits.vectors[own] @ self._vectors.T + self._offsets,
+            portraits.covers[own],
+        )
+        places = placing.project(portraits.points[own]) @ (1, 1j) * side - 0.5 - 0.5j
+        rows, columns = np.divmod(scores.argmax(axis=1), side)
+        placed = np.abs(columns + 1j * rows - places) < _IN_PLACE * _span(places)
+        means = (
+            _mean_score(each, places, covers, 1 + 0j, 0j)
+            for each in (
+                scores.reshape(-1, side, side),
+                np.broadcast_to(self._anywhere, (len(own), side, side)),
+            )
+        )
+        return np.array([*means, covers @ placed / covers.sum()])
+
+    @cached_property
+    def _anywhere(self) -> NDArray[np.float32]:
+        scores = (self._vectors @ self._portraits.words.T).max(axis=1) + self._offsets
+        return scores.reshape(self._side, self._side)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _peaks(cosines: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    peaks = np.empty(len(cosines), np.float32)
+    for i in range(len(cosines)):
+        peak = np.float32(-1)
+        for j in range(len(offsets)):
+            score = cosines[i, j] + offsets[j]
+            peak = score if score > peak else peak
+        peaks[i] = peak
+    return peaks
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _laid(
+    scores: np.ndarray, points: np.ndarray, covers: np.ndarray, rotation: np.ndarray
+) -> tuple[float, complex, complex]:
+    """The score, and the map from a portrait's places in diameters: zoom × place + middle."""
+    places = np.empty(len(points), np.complex128)
+    for i in range(len(points)):
+        x = y = z = 0.0
+        for axis in range(3):
+            x += rotation[0, axis] * points[i, axis]
+            y += rotation[1, axis] * points[i, axis]
+            z += rotation[2, axis] * points[i, axis]
+        places[i] = complex(x, y) / (1 + USUAL_NEARNESS * z)
+    zoom, middle = _agreed(scores, places)
+    area = covers.sum() * (_span(places) / 7) ** 2 / _USUAL_AREA
+    best, stride = -np.inf, 1.0
+    for _ in range(4):
+        before = best
+        for way in (0j, 1 + 0j, 1j, -1 + 0j, -1j):
+            for moved in range(2):
+                tried = zoom * (1 + 0.12 * stride * way * (1 - moved))
+                shifted = middle + stride * way * moved / 2
+                score = _mean_score(scores, places, covers, tried, shifted)
+                score *= (area * abs(tried) ** 2) ** _AREA_POWER
+                if score > best:
+                    best, zoom, middle = score, tried, shifted
+        stride /= 1 + (best == before)
+    return best, zoom, middle
+
+
+@njit(cache=True, nogil=True)
+def _span(places: np.ndarray) -> float:
+    return max(np.ptp(places.real), np.ptp(places.imag), 1e-3)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _agreed(scores: np.ndarray, places: np.ndarray) -> tuple[complex, complex]:
+    """The map that takes the most patches near their best matches, tried through pairs of them."""
+    count, side = scores.shape[:2]
+    matches, weights = np.empty(count, np.complex128), np.empty(count)
+    for i in range(count):
+        row, column = divmod(scores[i].argmax(), side)
+        total, match, peak = 0.0, 0j, scores[i, row, column]
+        for y in range(max(row - 1, 0), min(row + 2, side)):
+            for x in range(max(column - 1, 0), min(column + 2, side)):
+                weight = math.exp(15 * (scores[i, y, x] - peak))
+                total, match = total + weight, match + weight * complex(x, y)
+        matches[i], weights[i] = match / total, max(peak, 0.01)
+    span = _span(places)
+    best, zoom, middle = -1.0, complex(side / 2 / span), (side - 1) * (0.5 + 0.5j)
+    for k in range(60):
+        i, j = 7 * k % count, (13 * k + count // 2 + k // count) % count
+        if abs(places[i] - places[j]) < span / 4:
+            continue
+        tried = (matches[i] - matches[j]) / (places[i] - places[j])
+        length = abs(tried) * span
+        if 0.28 * side < length < 1.1 * side and tried.real > abs(tried) / 2:
+            shift, votes = matches[i] - tried * places[i], 0.0
+            for each in range(count):
+                miss = (tried * places[each] + shift - matches[each]) * (5 / length)
+                votes += weights[each] * max(1 - miss.real**2 - miss.imag**2, 0)
+            if votes > best:
+                best, zoom, middle = votes, tried, shift
+    for _ in range(3 * (best > 0)):
+        shares = weights / (1 + np.abs(zoom * places + middle - matches) ** 2 / 0.7) ** 2
+        shares /= shares.sum()
+        center = (shares * places).sum()
+        offsets = places - center
+        zoom = (shares * matches * np.conj(offsets)).sum() / (shares * np.abs(offsets) ** 2).sum()
+        middle = (shares * matches).sum() - zoom * center
+    return zoom, middle
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _mean_score(
+    scores: np.ndarray, places: np.ndarray, covers: np.ndarray, zoom: complex, middle: complex
+) -> float:
+    total, last = 0.0, scores.shape[1] - 1.001
+    for i in range(len(places)):
+        place, score = zoom * places[i] + middle, _HIDDEN
+        x, y = min(max(place.real, 0), last), min(max(place.imag, 0), last)
+        if abs(place.real - x) + abs(place.imag - y) < 0.6:
+            score = max(between(scores[i], x, y), score)
+        total += covers[i] * score
+    return total / covers.sum()
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+def between(values: np.ndarray, x: float, y: float) -> float:
+    """Bilinear."""
+    row, column = int(y), int(x)
+    down, across = y - row, x - column
+    upper = values[row, column] * (1 - across) + values[row, column + 1] * across
+    lower = values[row + 1, column] * (1 - across) + values[row + 1, column + 1] * across
+    return upper * (1 - down) + lower * down

@@ -1,0 +1,109 @@
+"""A scene before a busy backdrop, in which only what resembles an enrolled mesh can be found.
+
+A later frame can find a part that the earlier ones then show too, so each find gets a new
+recognizer, which is shown all of its frames.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from nextview.checking.finds import Find, Finds
+from nextview.checking.guesses import Shot
+from nextview.checking.meshes import MeshAppearance
+from nextview.checking.traced_look import look_at
+from nextview.geometry.intrinsics import Intrinsics
+from nextview.geometry.rigid import degrees_apart
+from nextview.imaging.frame import Frame
+from nextview.matching.search import showing
+from nextview.matching.spread import is_busy
+from nextview.recognition.following import Track, poses_seem_inverted
+from nextview.recognition.recognizer import Recognizer
+from nextview.recognition.result import Result
+from nextview.recognition.world import inverted_poses
+
+MOST_MESHES, _SURE = 40, 7.0
+_USUAL_FOCAL = 1.1
+"""In lengths of the frame."""
+_LISTED, _LISTED_AGAIN = -2.0, 0.0
+"""The least log odds of a mesh's likeliest find, and of its others."""
+
+
+class Cluttered(NamedTuple):
+    appearance: MeshAppearance
+    finds: Finds
+    frames: tuple[Frame, ...] = ()
+    listed: Sequence[Find] = ()
+    tracks: Sequence[Track] = ()
+    """One for each of `listed`."""
+
+    @classmethod
+    def if_busy(cls, frame: Frame, appearance: object) -> Cluttered | None:
+        """`None` if its parts can be read off the backdrop, or cannot be sought."""
+        if not isinstance(appearance, MeshAppearance) or frame.background is not None:
+            return None
+        meshes = appearance.meshes
+        if len(meshes.solids) > MOST_MESHES or not is_busy(frame.canvas):
+            return None
+        return cls(appearance, Finds.none_of(meshes))
+
+    def after(self, frame: Frame, recognizer: Callable[[], Recognizer], is_last: bool) -> Cluttered:
+        canvas, (width, height) = copy(frame.canvas), frame.canvas.size
+        focal = _USUAL_FOCAL * max(width, height, 30)
+        canvas.camera = frame.camera or Intrinsics(focal, focal, width / 2, height / 2)
+        finds = self.finds.after(Shot(canvas, np.eye(4) if frame.pose is None else frame.pose))
+        later = self._replace(finds=finds, frames=(*self.frames, frame))
+        placed = [(self._earlier(find), find) for find in _worth_listing(finds.found)]
+        placed.sort(key=lambda each: (each[0], *_corner(each[1])))
+        last, listed = [*(track.result for track in self.tracks), None], [f for _, f in placed]
+        tracks = [later._track(find, recognizer(), is_last, last[i]) for i, find in placed]
+        is_joined = any(len(f.leader.sights) > 1 and f.presence() > _SURE for f in listed)
+        in_sight = [track for track in tracks if track.result.box]
+        if len(self.frames) == 1 and not is_joined and poses_seem_inverted(self.tracks, in_sight):
+            raise inverted_poses()
+        return later._replace(listed=listed, tracks=tracks)
+
+    def _track(
+        self, find: Find, recognizer: Recognizer, is_last: bool, near: Result | None
+    ) -> Track:
+        track = None
+        for shot, frame in zip(self.finds.shots, self.frames, strict=True):
+            is_final, shown = is_last and frame is self.frames[-1], None
+            if shot in find.leader.sights:
+                look = look_at(find, shot, self.appearance.meshes)
+                shown = showing(frame, look.reading)
+                shown.answers[self.appearance.look_at] = look
+            if track:
+                track.follow(shown, is_final, is_sure=True)
+            elif shown:
+                track = Track(recognizer, shown, is_final, near)
+        assert track is not None
+        return track
+
+    def _earlier(self, find: Find) -> int:
+        """The place in the last list of the same part, or the end."""
+        for index, each in enumerate(self.listed):
+            shot, center = next(iter(each.leader.sights)), each.leader.lie.center
+            rays = [point - shot.pose[:3, 3] for point in (center, find.leader.lie.center)]
+            span = np.degrees(each.leader.solid.shape.diameter / np.linalg.norm(rays[0]))
+            if shot in find.leader.sights and degrees_apart(*rays) < span / 4:
+                return index
+        return len(self.listed)
+
+
+def _worth_listing(finds: Sequence[Find]) -> list[Find]:
+    solids = [each.leader.solid for each in finds]
+    return [
+        find
+        for index, find in enumerate(finds)
+        if find.presence() > (_LISTED_AGAIN if solids[index] in solids[:index] else _LISTED)
+    ]
+
+
+def _corner(find: Find) -> tuple[float, float]:
+    window = next(iter(find.leader.sights.values())).crop.window
+    return window.top, window.left
