@@ -19,7 +19,7 @@ from nextview.matching.proposals import Proposals, TemplateIndex
 from nextview.matching.solid import Solid
 from nextview.render.shape import Shape
 
-_SAME_POSE, _MOST_BY_COLOR = 14.0, 3.0
+_SAME_POSE, _HELD, _MOST_BY_COLOR = 14.0, 2.0, 3.0
 _CLOSE_NATS, _MOST_SPINS, _MOST_SPUN = 7.0, 25, 3
 _LEAD_WORTH, _FULL_LEAD = 0.4, 8.0
 _HOPELESS = 1.8
@@ -72,6 +72,9 @@ class Fitted:
     def try_placing(self, solid: int, placing: Placing) -> None:
         """Unless a rotation near it has been tried."""
 
+    def hold(self, solid: int, placing: Placing) -> None:
+        """Add a fit that keeps this rotation as far as the frame leaves it open."""
+
     def familiarity(self, fit: Fit, lead: float) -> float:
         """The nats over a stranger, which fits several meshes about as well and so has no lead."""
         by_lead = _LEAD_WORTH * (min(lead, _FULL_LEAD) - _FULL_LEAD / 2)
@@ -118,6 +121,14 @@ class MeshLook(Fitted):
             if start.cost < _HOPELESS * self._least_cost:
                 self._add([start], most=1)
 
+    def hold(self, solid: int, placing: Placing) -> None:
+        shape, copies = self.solids[solid].shape, placing.rotation @ self._symmetries(solid)
+        if all(
+            degrees_between(copies, f.placing.rotation).min() > _HELD for f in self.fits_of(solid)
+        ):
+            placing = self.target.align(shape, placing, 1, 2)[0]
+            self._judge([Aligned(solid, *self.target.align(shape, placing, 0, 2))])
+
     def _spin_rivals(self) -> None:
         """A marked part fits about as well wherever its plain twin would, so try all those ways."""
         ranked = sorted(self.fits, key=lambda fit: -fit.score)
@@ -149,7 +160,9 @@ class MeshLook(Fitted):
         found = refined(
             self.target, starts, lambda solid: self.solids[solid].shape, self._symmetries, **limits
         )
-        found = [each for each in found if not self._has(each)]
+        self._judge([each for each in found if not self._has(each)])
+
+    def _judge(self, found: Sequence[Aligned]) -> None:
         fits = [(self.solids[each.shape].shape, each.placing, each.cost) for each in found]
         judgments = judged(self.reading, fits) if fits else []
         for each, fit, (score, agrees, differs) in zip(found, fits, judgments, strict=True):

@@ -8,7 +8,8 @@ that agree are fused by a Kalman filter, from each likely start.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ _BIAS = np.array([*np.radians([0.7, 0.7, 0.3]), 0.003, 0.003, 0.008])
 _CAMERA_RADIANS, _CAMERA_METERS = math.radians(0.1), 0.0003
 _ANY_SIZE, _SIZE_TOLERANCE, _SIZE_KNOWN = 0.25, 0.012, 0.03
 _USUAL_CHI2, _CHI2_PER_NAT, _MISFIT = 16.0, 4.0, 6.0
+_UNLIKELY = 20.0
 _STARTS, _FACET, _SAME_POSE = 3, 35.0, 15.0
 
 
@@ -109,35 +111,24 @@ def size_nats(size: float, sigma: float) -> float:
 def located(sightings: Sequence[Sighting], solid: int, *, thorough: bool) -> list[Located]:
     """The distinct poses, the likeliest first. If `thorough`, each frame is aligned from them."""
     found = _joined(sightings, solid)
-    if not thorough or len(sightings) < 2:
+    if not thorough or len(sightings) < 2 or not found:
         return found
-    for sighting in sightings:
-        for each in found[:_STARTS]:
-            if placing := sighting.placing(sighting.look.solids[solid], each):
-                sighting.look.try_placing(solid, placing)
-    return _joined(sightings, solid)
+    for sighting, placing in _placings(sightings, solid, found[:_STARTS]):
+        sighting.look.try_placing(solid, placing)
+    # While a part's mark is hidden, each frame settles on another turn. That is no disagreement.
+    found = _joined(sightings, solid)
+    apart = [each for each in found[:_STARTS] if each.joined < len(sightings) > found[0].joined]
+    for sighting, placing in _placings(sightings, solid, apart):
+        sighting.look.hold(solid, placing)
+    return _joined(sightings, solid) if apart else found
 
 
-def rotation_error(poses: Sequence[Located], symmetries: NDArray[np.float64]) -> float:
-    """Half the width, in degrees, of the likeliest pose's interval about its least certain axis."""
-    pose, *rivals = poses
-    # A turn about a round part's own axis changes nothing.
-    facets = _facet_turns(pose.rotation, symmetries)
-    counted = np.eye(3) - np.linalg.pinv(facets, rcond=0.1) @ facets
-    variance = np.linalg.eigvalsh(counted @ pose.at_true_size().covariance[:3, :3] @ counted)[-1]
-    error = SIGMAS * math.degrees(math.sqrt(max(variance, 1e-12)))
-    for rival in rivals:
-        if rival.nats - pose.nats > math.log(1 - COVERAGE):
-            error = max(error, degrees_between(rival.rotation @ symmetries, pose.rotation).min())
-    return float(error)
-
-
-def _facet_turns(
-    rotation: NDArray[np.float64], symmetries: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """(turns, 3), in the world: the small ones that leave a round part's mesh the same."""
-    small = symmetries[degrees_between(symmetries, np.eye(3)) < _FACET]
-    return np.array([rotation @ vector_of(symmetry) for symmetry in small])
+def _placings(
+    sightings: Sequence[Sighting], solid: int, poses: Sequence[Located]
+) -> Iterator[tuple[Sighting, Placing]]:
+    for sighting, pose in product(sightings, poses):
+        if placing := sighting.placing(sighting.look.solids[solid], pose):
+            yield sighting, placing
 
 
 def seem_inverted(sightings: Sequence[Sighting], solid: int) -> bool:
@@ -189,7 +180,8 @@ def _joined(sightings: Sequence[Sighting], solid: int) -> list[Located]:
             sighting,
             [
                 (fit.score - fits[0].score, _Measured.of(sighting, fit))
-                for fit in fits[: 2 * _STARTS]
+                for fit in fits
+                if fit.score > fits[0].score - _UNLIKELY
             ],
         )
         for sighting in sightings
