@@ -131,6 +131,28 @@ def _placings(
             yield sighting, placing
 
 
+def rotation_error(poses: Sequence[Located], symmetries: NDArray[np.float64]) -> float:
+    """Half the width, in degrees, of the likeliest pose's interval about its least certain axis."""
+    pose, *rivals = poses
+    # A turn about a round part's own axis changes nothing.
+    facets = _facet_turns(pose.rotation, symmetries)
+    counted = np.eye(3) - np.linalg.pinv(facets, rcond=0.1) @ facets
+    variance = np.linalg.eigvalsh(counted @ pose.at_true_size().covariance[:3, :3] @ counted)[-1]
+    error = SIGMAS * math.degrees(math.sqrt(max(variance, 1e-12)))
+    for rival in rivals:
+        if rival.nats - pose.nats > math.log(1 - COVERAGE):
+            error = max(error, degrees_between(rival.rotation @ symmetries, pose.rotation).min())
+    return float(error)
+
+
+def _facet_turns(
+    rotation: NDArray[np.float64], symmetries: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """(turns, 3), in the world: the small ones that leave a round part's mesh the same."""
+    small = symmetries[degrees_between(symmetries, np.eye(3)) < _FACET]
+    return np.array([rotation @ vector_of(symmetry) for symmetry in small])
+
+
 def seem_inverted(sightings: Sequence[Sighting], solid: int) -> bool:
     """Whether the frames contradict each other, but agree once each camera's pose is inverted."""
 
