@@ -37,7 +37,7 @@ class CloserLook:
     penalties: Mapping[int, NDArray[np.float32]] = field(default_factory=dict)
     """For some faces, the nats against each node; NaN where it has not been examined."""
 
-    def at(self, poses: Sequence[tuple[int, int]], earlier: Sequence[CloserLook]) -> CloserLook:
+    def at(self, poses: Sequence[tuple[int, int]]) -> CloserLook:
         """After examining these (face, node) too; itself if none is new."""
         tables = {face: nats.copy() for face, nats in self.penalties.items()}
         # The frame's own best match explains it, whatever the other frames have said of that.
@@ -50,9 +50,7 @@ class CloserLook:
         self.look.comparison.shed()
         examined = [e._replace(nats=x) for e, x in zip(examined, nats - nats.min(), strict=True)]
         for references, _, nodes, own in examined:
-            # Reference views that mislead do so in every frame between them, so they count once.
-            before = max((each._nats_of(references, self.look) for each in earlier), default=0.0)
-            tables[references.face][nodes] = max(own - before, 0)
+            tables[references.face][nodes] = own
         return replace(self, examined=examined, penalties=tables)
 
     def are_rivals(self, new: Sequence[int]) -> bool:
@@ -91,10 +89,3 @@ class CloserLook:
         nodes = nodes[np.isnan(table[nodes])]
         table[nodes] = 0
         return Examined(references, node, nodes)
-
-    def _nats_of(self, references: References, later: Look) -> float:
-        """What this frame held against a later one's hypothesis, by the same reference views."""
-        same = references.face, {*references.photos}
-        found = (e.nats for e in self.examined if (e.references[0], {*e.references[1]}) == same)
-        nats, own, other = max(found, default=0.0), self.look.view, later.view
-        return 0.0 if nats and own and other and own.degrees_to(other) > references.step else nats

@@ -56,7 +56,7 @@ class FrameEvidence:
         within = slack if slack < ANYWHERE else 0.0  # Then the sights are this frame's own.
         nodes = [(face, match.best_near(face, a, e, within)) for face, a, e in alike]
         closer = copy(self)
-        closer._closer = self._closer.at(nodes, [each._closer for each in self._earlier])
+        closer._closer = self._closer.at(nodes)
         return self if closer._closer is self._closer else closer
 
     def findings(

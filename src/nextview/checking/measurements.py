@@ -48,6 +48,7 @@ def _agreement(comparison: Comparison, references: References) -> dict[str, floa
         fine = edges(frame.half, [each.half for each in patches], frame.gain)
     coarse = edges(frame.quarter, [each.quarter for each in patches], frame.gain)
     unshared = cv2.sumElems(cv2.erode(cv2.absdiff(frame.solid, laid.solid), _AROUND, iterations=2))
+    strain = math.hypot(*cv2.meanStdDev(likeness.shifts)[1].ravel().tolist()) / len(likeness.shifts)
     gains = likeness.light.gains.tolist()
     return {
         "nearest edges": math.log(1.01 - alone.whole),
@@ -57,8 +58,12 @@ def _agreement(comparison: Comparison, references: References) -> dict[str, floa
         "fine texture": fine.texture,
         "contrast": coarse.contrast,
         "softness": coarse.contrast - fine.contrast,
+        "coarse edges": math.log(1.01 - coarse.whole),
+        "typical coarse edges": math.log(1.01 - coarse.typical),
+        "coarse texture": coarse.texture,
         "outline": math.log(unshared[0] / (cv2.sumElems(frame.solid)[0] + 1) + 0.001),
         "stretch": math.sqrt(abs(frame.extent.stretch - laid.extent.stretch)),
         "hues": math.log(likeness.light.unevenness + 0.002),
         "tint": math.log(max(gains) - min(gains) + 0.05),
+        "strain": math.log(strain + 0.002),
     }

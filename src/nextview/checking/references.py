@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.checking.residual import MAP_SIDE, Map, Residual, residual, spread
-from nextview.imaging.alignment import Aligner, Light, Likeness, as_soft_as
+from nextview.imaging.alignment import Aligner, Light, Likeness
 from nextview.imaging.face import Face
 from nextview.imaging.patch import Patch
 from nextview.matching.interpolation import Stencil, held_out_stencil
@@ -114,9 +114,6 @@ class Comparison:
         if references not in self._residuals:
             face, photos, gaps = references
             patches = [self.likeness(face, photo).patch for photo in photos]
-            if len(photos) > 1:
-                nearest = self.views.patch(face, photos[0])
-                patches = [as_soft_as(self.frame, nearest, patch) for patch in patches]
             self._residuals[references] = residual(
                 self.frame, patches, gaps, self.views.rises(face)
             )

@@ -19,7 +19,10 @@ from nextview.checking.residual import Map, Residual, spread
 
 _MOST_NATS, _SURE_STEP, _FAIR_STEP = 12.0, 10.0, 20.0
 _LOOSER = 1.5
-"""Gray levels for each degree by which a rival's gap is wider: it explains more by chance."""
+"""Gray levels for each degree by which a rival's gap differs.
+
+Far from its photo, a rival explains more by chance. Right at one, it has no warp to get wrong.
+"""
 
 
 def penalties(comparison: Comparison, hypotheses: Sequence[References]) -> NDArray[np.float64]:
@@ -43,5 +46,5 @@ def most_nats(references: References, rivals_gap: float) -> float:
 
 def least_left(rivals: Sequence[Residual], gap: float) -> Map:
     """For each cell, the least of the rivals' spread residuals, beside a hypothesis at `gap`."""
-    maps = ((spread(each.levels), _LOOSER * (each.gap - gap)) for each in rivals)
-    return reduce(cv2.min, (cv2.add(left, more) if more > 0 else left for left, more in maps))
+    maps = ((spread(each.levels), _LOOSER * abs(each.gap - gap)) for each in rivals)
+    return reduce(cv2.min, (cv2.add(left, more) if more else left for left, more in maps))

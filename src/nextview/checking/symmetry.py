@@ -8,7 +8,7 @@ import numpy as np
 
 from nextview.checking.forecast import Forecaster
 from nextview.imaging.alignment import Aligner
-from nextview.imaging.flow import NODES
+from nextview.imaging.patch import GUIDE_SIDE
 from nextview.matching.repeats import ODD_TURNS, beat, sampled_photos
 
 _DETAIL_NATS = 2.0
@@ -40,7 +40,9 @@ def _runs_backwards(forecaster: Forecaster, face: int) -> bool:
     for photo, following in pairwise(order):
         shifts = Aligner(views.patch(face, photo)).flow(views.patch(face, following))
         # The near side is at the bottom, and moves left as the azimuth rises.
-        to_the_right += float(shifts[0, NODES // 2 :, NODES // 4 : -NODES // 4].mean())
+        to_the_right += float(
+            shifts[GUIDE_SIDE // 2 :, GUIDE_SIDE // 4 : -GUIDE_SIDE // 4, 0].mean()
+        )
     return to_the_right > 0
 
 

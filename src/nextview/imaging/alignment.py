@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import math
+import threading
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.imaging.flow import GUIDE_SIDE, flow
-from nextview.imaging.patch import Patch
+from nextview.imaging.patch import GUIDE_SIDE, Patch
 from nextview.kernels import helper, kernel
 
 _CELLS = 16
 _LANES = np.uint32(0x00FF00FF)
 _SAME_GUIDE = 0.05
 """A difference between two guides, as a share of their contrast."""
-_BLURS = (0.8, 1.3, 2.0, 3.0)
+
+_per_thread = threading.local()
 
 
 class Light(NamedTuple):
@@ -36,6 +37,7 @@ class Likeness(NamedTuple):
 
     patch: Patch
     light: Light
+    shifts: NDArray[np.float32]
 
 
 @kernel
@@ -61,30 +63,30 @@ class Aligner:
         self._flows: list[tuple[NDArray[np.uint8], NDArray[np.float32]]] = []
 
     def flow(self, reference: Patch) -> NDArray[np.float32]:
+        """For each pixel of the frame's guide, the way to where the reference shows the same."""
         own, theirs = self.frame.guides(reference)
         # Near-duplicates need the same flow from one side, which then favors neither.
         for guide, shifts in self._flows:
             if _are_same(theirs, guide):
                 return shifts
-        self._flows.append((theirs, flow(own, theirs)))
+        self._flows.append((theirs, cv2.blur(_flow_finder().calc(own, theirs, None), (5, 5))))
         return self._flows[-1][1]
 
     def likeness(self, reference: Patch) -> Likeness:
-        pixels, *measured = _laid(reference.pixels, self.flow(reference), self._cells)
-        return Likeness(reference.showing(pixels), Light(*measured))
+        shifts = self.flow(reference)
+        pixels, *measured = _laid(reference.pixels, shifts, self._cells)
+        return Likeness(reference.showing(pixels), Light(*measured), shifts)
 
 
-def as_soft_as(frame: Patch, reference: Patch, likeness: Patch) -> Patch:
-    """`likeness` in the frame's focus: a mark that blur would hide must not count as missing."""
-    softened = likeness
-    if frame.sharpness < reference.sharpness - 0.25:
-        for sigma in _BLURS:
-            softened = likeness.showing(
-                cv2.GaussianBlur(likeness.pixels, (0, 0), sigma * frame.side / 128)
-            )
-            if softened.sharpness <= frame.sharpness + 0.1:
-                break
-    return softened
+def _flow_finder() -> cv2.DISOpticalFlow:
+    if not hasattr(_per_thread, "finder"):
+        finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        finder.setFinestScale(0)
+        finder.setPatchSize(8)
+        finder.setPatchStride(5)
+        finder.setGradientDescentIterations(8)
+        _per_thread.finder = finder
+    return _per_thread.finder
 
 
 @kernel
@@ -105,20 +107,18 @@ def _laid(pixels: np.ndarray, shifts: np.ndarray, frame: np.ndarray) -> tuple[An
 
 @helper
 def _warped(pixels: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    side, nodes = len(pixels), shifts.shape[1]
-    across, down = (
-        _widened(shifts[0].reshape(nodes, nodes, 1), side),
-        _widened(shifts[1].reshape(nodes, nodes, 1), side),
-    )
+    side, nodes = len(pixels), len(shifts)
+    lines = _widened(shifts, side)
     moved, words = np.empty((side, side), np.uint32), pixels.view(np.uint32).ravel()
-    scale, last = np.float32(256 * side), np.float32(256 * (side - 1) - 1)
+    scale, last = np.float32(256 * side / nodes), np.float32(256 * (side - 1) - 1)
     # Places are in 256ths of a pixel. The loops are apart so that all but one are vectorized.
     places, corners = np.empty((3, side), np.uint32), np.empty((4, side), np.uint32)
     for y in range(side):
         line, share = _between(y, side, nodes)
+        above, under = lines[line], lines[line + 1]
         for x in range(side):
-            dx = across[line, x] + share * (across[line + 1, x] - across[line, x])
-            dy = down[line, x] + share * (down[line + 1, x] - down[line, x])
+            dx = above[2 * x] + share * (under[2 * x] - above[2 * x])
+            dy = above[2 * x + 1] + share * (under[2 * x + 1] - above[2 * x + 1])
             u = np.int32(min(max(np.float32(256 * x) + scale * dx, np.float32(0)), last))
             v = np.int32(min(max(np.float32(256 * y) + scale * dy, np.float32(0)), last))
             places[0, x], places[1, x], places[2, x] = (v >> 8) * side + (u >> 8), u & 255, v & 255

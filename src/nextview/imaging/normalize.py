@@ -88,8 +88,8 @@ def _sampled(
     image: np.ndarray, extent: Extent, side: int, beyond: Sequence[float]
 ) -> NDArray[np.uint8]:
     step_x, step_y = _steps(extent, side)
-    # Sample finely enough not to alias, then average down. OpenCV is slow to average threes.
-    fine = 1 if (step := max(step_x, step_y)) <= 1.5 else 2 if step <= 4 else 4
+    # Sample finely enough not to alias, then average down.
+    fine = min(4, max(1, math.ceil(max(step_x, step_y) / 1.5)))
     step_x, step_y, middle = step_x / fine, step_y / fine, (side * fine - 1) / 2
     source_from_patch = np.array(
         [[step_x, 0, extent.x - middle * step_x], [0, step_y, extent.y - middle * step_y]]
@@ -119,8 +119,9 @@ def resampled(
     return cv2.copyTo(shown, cv2.extractChannel(shown, 3), resample(rgba))
 
 
-def sharpness(patch: NDArray[np.uint8]) -> float:
+def focus(rgba: NDArray[np.uint8]) -> float:
     """The log of fine detail over coarse detail. It falls with blur, and ignores contrast."""
+    patch = normalize(rgba, Extent.of_box(rgba), 64)  # A size that any camera resolves.
     fine = cv2.cvtColor(patch, cv2.COLOR_RGBA2GRAY)
     soft = cv2.GaussianBlur(fine, (5, 5), 0)
     softer = cv2.blur(soft, (7, 7))
@@ -128,11 +129,6 @@ def sharpness(patch: NDArray[np.uint8]) -> float:
     inside = cv2.erode(cv2.extractChannel(patch, 3), np.ones((3, 3), np.uint8)) // 250
     detail = [cv2.norm(a, b, cv2.NORM_L2, inside) for a, b in ((fine, soft), (soft, softer))]
     return math.log((detail[0] + 1) / (detail[1] + 1))
-
-
-def focus(rgba: NDArray[np.uint8]) -> float:
-    """The sharpness of a cut-out, at a size that any camera resolves."""
-    return sharpness(normalize(rgba, Extent.of_box(rgba), 64))
 
 
 @kernel

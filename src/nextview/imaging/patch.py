@@ -8,16 +8,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.imaging.flow import GUIDE_SIDE
 from nextview.imaging.normalize import (
     Extent,
     extent_of,
     normalize_as_seen,
-    sharpness,
     without_holes,
 )
 from nextview.kernels import kernel
 
+GUIDE_SIDE = 48
 _OTHER_BACKDROP = 1.5
 _AROUND = np.ones((5, 5), np.uint8)
 
@@ -62,10 +61,6 @@ class Patch:
     def solid(self) -> NDArray[np.uint8]:
         """The inside, holes included. The outline has some of the backdrop's color."""
         return cv2.erode(without_holes(self.pixels), _AROUND)
-
-    @cached_property
-    def sharpness(self) -> float:
-        return sharpness(cv2.cvtColor(self.pixels, cv2.COLOR_RGBA2mRGBA))
 
     def guides(self, other: Patch) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
         """Both in broad strokes: as seen, which no mask can spoil, or alone on other backdrops.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from nextview.matching.manifold import FLAT, Manifold
 
 _COARSE_DIMENSIONS = 16
 _FEWEST, _MOST, _NEAR, _TIE = 10, 128, 1.5, 0.03
-_MOST_TWINS, _SAME_CENTER = 24, 1.0
 _TYPICAL_MISFIT = 0.7
 _SAME, ALIKE = 0.15, 0.45
 """Expected margins up to which none is believed, and from which all is."""
@@ -42,24 +40,12 @@ class Shortlister:
         for manifold, start, count in zip(manifolds, self._starts, counts, strict=False):
             leading = manifold.points[:, :, :_COARSE_DIMENSIONS].reshape(count, -1)
             self._coarse[start : start + count, : leading.shape[1]] = leading
-        self._centers = (
-            np.add.reduceat(self._coarse, self._starts[:-1]) / np.array(counts, "f4")[:, None]
-        )
-        self._twins_of = cache(self._find_twins)
 
     def __call__(self, point: NDArray[np.float32]) -> list[int]:
         leading = np.ascontiguousarray(point[:, :_COARSE_DIMENSIONS]).ravel()
         distances = _nearest(leading, self._coarse, self._starts) / self._channels
         near = np.count_nonzero(distances < _NEAR * distances.min() + _TIE)
-        best = distances.argsort()[: min(_FEWEST + 2 * near, _MOST)].tolist()
-        return list(dict.fromkeys(best + self._twins_of(best[0])))
-
-    def _find_twins(self, face: int) -> list[int]:
-        """A twin may have no photo near the frame, but over a whole turn it averages the same."""
-        one_each = np.arange(len(self._starts))
-        distances = _nearest(self._centers[face], self._centers, one_each) / self._channels
-        twins = np.flatnonzero(distances < _SAME_CENTER)
-        return twins[np.argsort(distances[twins])[:_MOST_TWINS]].tolist()
+        return distances.argsort()[: min(_FEWEST + 2 * near, _MOST)].tolist()
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
