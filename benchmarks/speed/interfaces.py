@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks import accuracy, load, scenes
+from benchmarks import accuracy, scenes
 from benchmarks.scenes.scene import data_folder
 from benchmarks.speed.rows import Race, Timing
 
@@ -35,6 +35,8 @@ def command_line(_: Namespace) -> Iterator[Race | Timing]:
 
 
 def http(_: Namespace) -> Iterator[Race]:
+    from benchmarks import load  # It needs psutil, which the other parts do not.
+
     with TemporaryDirectory() as folder:
         (model := load.enrolled()).save(path := Path(folder, "parts.nextview"))
         with load.served(path) as (server, port), closing(load.Client(port)) as client:
