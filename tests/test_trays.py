@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import nextview
-from nextview import Photo, Scene
+from nextview import Photo, Recognizer, Scene
 from nextview.features import surface
 from nextview.imaging.islands import Marks
 
@@ -36,14 +36,21 @@ def tray(screws, size=(1600, 1200), seed=0):
     return (light[..., None] * (1, 0.97, 0.92)).clip(0, 255).astype(np.uint8)
 
 
-def taught(kind):
-    crops = (tray([(kind, (150, 150), turn)], (300, 300), turn) for turn in (10, 130, 250))
-    return nextview.enroll([Photo(crop, kind) for crop in crops])
+@pytest.fixture(scope="module")
+def model():
+    crops = (tray([("stout", (150, 150), turn)], (300, 300), turn) for turn in (10, 130, 250))
+    return nextview.enroll([Photo(crop, "stout") for crop in crops])
 
 
-def test_each_screw_is_read_once_and_only_the_taught_kind_is_named(monkeypatch):
+def test_a_recognizer_finds_one_thin_screw_and_does_not_pick_one_of_two(model):
+    screws = [("stout", place, 20) for place in PLACES[3:5]]
+    assert Recognizer(model, max_views=1).observe(tray(screws[:1])).label == "stout"
+    assert "more than one object" in Recognizer(model).observe(tray(screws)).reason
+
+
+def test_each_screw_is_read_once_and_only_the_taught_kind_is_named(model, monkeypatch):
     screws = [(list(KINDS)[i % 2], place, 47 * i) for i, place in enumerate(PLACES[:8])]
-    scene, read, tokens_of = Scene(taught("stout")), [], surface.tokens_of
+    scene, read, tokens_of = Scene(model), [], surface.tokens_of
     monkeypatch.setattr(surface, "tokens_of", lambda rgb: read.append(rgb) or tokens_of(rgb))
     found = scene.observe(tray(screws))
     assert len(found) == len(read) == len(screws)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.features.network import shipped, tokens_of
+from nextview.features.shade import hard_shadow
 from nextview.imaging.canvas import Canvas, Window
 from nextview.imaging.cutout import Box
 from nextview.imaging.frame import box_around
@@ -18,7 +19,7 @@ from nextview.imaging.types import Cutout
 
 SIDE = 224
 MAP_SIDE = SIDE // 2
-_SOME, _MOSTLY, _SOLID = 0.2, 0.55, 0.93
+_SOME, _MOSTLY, _SOLID, _VAGUE = 0.2, 0.55, 0.93, 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +36,14 @@ class Reading:
     """(7, MAP_SIDE, MAP_SIDE): the surface network's output."""
     is_alone: bool = True
     """Whether a thing that stands apart is taken for one part, even if it looks like several."""
+    stands_out: bool = False
+    """Whether the pixels show it too, with bare tray all round. Thin parts need that."""
 
     @cached_property
     def parts(self) -> NDArray[np.float32]:
         """The chance that a place shows any part."""
-        return _chance(self.layers[0]) * self.inside
+        chances = _chance(self.layers[0]) * self.inside
+        return chances * ~hard_shadow(self.rgb, chances, self.inside > 0)
 
     @cached_property
     def central(self) -> NDArray[np.float32]:
@@ -91,7 +95,7 @@ class Reading:
     @property
     def is_solid(self) -> bool:
         """A stain or a shadow is not."""
-        return self.solidity > _SOLID
+        return self.solidity > (_VAGUE if self.stands_out else _SOLID)
 
     def outline_of(
         self, coverage: NDArray[np.float32], *, holes: bool

@@ -18,6 +18,7 @@ from nextview.features.surface import MAP_SIDE, Reading, read
 from nextview.imaging.canvas import Canvas, Window
 from nextview.imaging.cutout import Box, upright
 from nextview.imaging.frame import Frame, box_of
+from nextview.imaging.islands import Marks, overview
 from nextview.imaging.segment import COMPANY
 from nextview.imaging.types import Cutout
 
@@ -26,7 +27,7 @@ MARGIN = 1.18
 _WELL_FRAMED, _ZOOMS = 0.68, 4
 _LIKELY, _FEWEST_PLACES = 0.4, 4
 _SMALL, _FAMILIAR = 0.15, 1.5
-_MOST_PARTS, _COMPARABLE = 3, 0.15
+_MOST_PARTS, _COMPARABLE, _SAME = 3, 0.15, 0.4
 
 
 class Blob(NamedTuple):
@@ -55,7 +56,36 @@ def parts_in(frame: Frame) -> list[Reading]:
         part = read_part(canvas, whole, blob)
         if part and not any(each.covers(part.box) for each in parts):
             parts.append(part)
-    return sorted(parts, key=lambda part: not part.is_solid)
+    if not canvas.is_outlined:
+        parts = _with_islands(canvas, parts)
+    return sorted(parts, key=lambda part: (not part.is_solid, _is_at_side(part, canvas)))
+
+
+def _with_islands(canvas: Canvas, parts: list[Reading]) -> list[Reading]:
+    """With what the network missed in the whole frame, or was unsure of for its being thin."""
+    rgb, inside, scale = overview(canvas)
+    thin, thick, _ = Marks.on_tray(rgb, inside)
+    stats = cv2.connectedComponentsWithStats((thin | thick).view(np.uint8))[2][1:] / scale
+    for x, y, width, height, area in stats[np.argsort(-stats[:, 4])[:_MOST_PARTS]].tolist():
+        box = x, y, x + width, y + height
+        sure = [part for part in parts if part.is_solid and not _is_at_side(part, canvas)]
+        if any(part.covers(box) or area / scale < COMPANY * _area(part) for part in sure):
+            continue
+        part = next((each for each in parts if _overlap(each.box, box) > _SAME), None)
+        part = part or read_part(canvas, read(canvas, canvas.window(box, MARGIN)))
+        if part and _overlap(part.box, box) > _SAME:
+            parts = [*(each for each in parts if each is not part), replace(part, stands_out=True)]
+    return parts
+
+
+def _overlap(one: Box, other: Box) -> float:
+    both = np.array([one, other])
+    shared = np.prod((both[:, 2:].min(axis=0) - both[:, :2].max(axis=0)).clip(0))
+    return float(shared / (np.prod(both[:, 2:] - both[:, :2], axis=1).sum() - shared))
+
+
+def _area(part: Reading) -> float:
+    return float(part.central.mean()) * part.window.side**2
 
 
 def cutout_for(frame: Frame, features: Features) -> Cutout | None:
@@ -87,7 +117,7 @@ def is_crowded(frame: Frame) -> bool:
     if not parts or (frame.background is not None and frame.roi is None):
         return bool((cutout := vars(frame).get("cutout")) and cutout.has_company)
     whole = [part for part in parts if part.is_solid and not _is_at_edge(part, frame.canvas)]
-    areas = [part.central.sum() * part.window.side**2 for part in whole]
+    areas = [_area(part) for part in whole]
     return not frame.canvas.is_outlined and sum(area > COMPANY * max(areas) for area in areas) > 1
 
 
@@ -100,6 +130,13 @@ def is_fixture(part: Reading, canvas: Canvas, familiarity: float) -> bool:
 def _is_at_edge(part: Reading, canvas: Canvas) -> bool:
     outward = np.array([-1, -1, 1, 1])
     return bool((outward * part.box >= outward * canvas.region - 0.03 * part.window.side).any())
+
+
+def _is_at_side(part: Reading, canvas: Canvas) -> bool:
+    """Whether it lies along the frame's edge, as rails do, and all of it near that."""
+    near, far = np.reshape(canvas.region, (2, 2))
+    depths = np.r_[part.box[2:] - near, far - part.box[:2]] / np.tile(far - near, 2)
+    return _is_at_edge(part, canvas) and bool(depths.min() < _SMALL)
 
 
 def read_part(

@@ -15,12 +15,12 @@ from nextview.features.surface import MAP_SIDE, Reading, read
 from nextview.imaging.canvas import Canvas, Window
 from nextview.imaging.change import changed_in
 from nextview.imaging.frame import Frame
-from nextview.imaging.islands import Marks
+from nextview.imaging.islands import Marks, overview
 from nextview.matching.search import MARGIN, read_part
 
 MOST_PARTS = 200
-_SIDE, _TILE = 320, 0.58
-"""The map's length, and a tile's as a share of the frame's."""
+_TILE = 0.58
+"""A tile's length, as a share of the frame's."""
 _LIKELY, _FEWEST_PLACES = 0.45, 10
 _NEW_SHARE, _MOST_FAILURES = 0.5, 12
 _THICKNESSES = 7.0
@@ -39,10 +39,8 @@ class _Blob(NamedTuple):
 
 def all_parts(frame: Frame, is_known: Callable[[Reading], bool]) -> Iterator[Reading]:
     canvas = frame.canvas
-    scale = _SIDE / max(canvas.size)
-    size = round(canvas.size[0] * scale), round(canvas.size[1] * scale)
-    rgb, inside = canvas.warped(np.eye(2, 3) / scale, size)
-    seams, changed = _seams(rgb), changed_in(frame, size)
+    rgb, inside, scale = overview(canvas)
+    seams, changed = _seams(rgb), changed_in(frame, inside.shape[::-1])
     thin, thick, vague = (
         Marks.on_tray(rgb, inside) if changed is None else Marks.of(changed, inside)
     )
@@ -50,16 +48,15 @@ def all_parts(frame: Frame, is_known: Callable[[Reading], bool]) -> Iterator[Rea
     if thick.any() or vague.any():
         likely = _parts_map(canvas, scale) > _LIKELY
         # The network trims shadows off what it sees, but also sees parts in a bare tray's sheen.
-        left = left & (likely | ~_holding(thick, likely)) | _holding(likely, _grown(vague))
+        left &= likely | ~_holding(thick, likely)
+        left |= _holding(likely & ~_grown(thin), _grown(vague))
     parts = _read_off(canvas, left.view(np.uint8), seams, scale, is_known)
     return parts if changed is None else (p for p in parts if _lies_in(p, _grown(changed), scale))
 
 
 def is_busy(canvas: Canvas) -> bool:
     """Whether so much lies between the parts that they cannot be told from it."""
-    scale = _SIDE / max(canvas.size)
-    size = round(canvas.size[0] * scale), round(canvas.size[1] * scale)
-    rgb, inside = canvas.warped(np.eye(2, 3) / scale, size)
+    rgb, inside, scale = overview(canvas)
     if (seams := _seams(rgb))[inside].mean() < _BUSY:
         return False
     whole = read(canvas, replace(canvas.window(canvas.region, 1), camera=None))
