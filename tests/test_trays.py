@@ -74,3 +74,8 @@ def test_marks_tell_thin_things_from_thick_ones_and_from_scraps_of_an_outline():
     ] == (np.eye(3, dtype=bool).tolist())
     noisy = np.random.default_rng(0).integers(0, 255, rgb.shape, np.uint8)
     assert Marks.on_tray(noisy, np.ones((240, 320), bool)).vague.all()
+
+
+def test_screws_that_touch_are_two(model):
+    found = Scene(model).observe(tray([("stout", (700, 600), 0), ("stout", (880, 630), 0)]))
+    assert [each.label for each in found] == ["stout", "stout"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -96,6 +96,12 @@ class Reading:
     def is_solid(self) -> bool:
         """A stain or a shadow is not."""
         return self.solidity > (_VAGUE if self.stands_out else _SOLID)
+
+    def within(self, cells: NDArray[np.bool_]) -> Reading:
+        """As if no part lay outside these places."""
+        layers = self.layers.copy()
+        layers[0, ~cells] = -np.inf
+        return replace(self, layers=layers, is_alone=True)
 
     def outline_of(
         self, coverage: NDArray[np.float32], *, holes: bool

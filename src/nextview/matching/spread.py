@@ -17,6 +17,7 @@ from nextview.imaging.change import changed_in
 from nextview.imaging.frame import Frame
 from nextview.imaging.islands import Marks, overview
 from nextview.matching.search import MARGIN, read_part
+from nextview.matching.touching import halves
 
 MOST_PARTS = 200
 _TILE = 0.58
@@ -50,8 +51,11 @@ def all_parts(frame: Frame, is_known: Callable[[Reading], bool]) -> Iterator[Rea
         # The network trims shadows off what it sees, but also sees parts in a bare tray's sheen.
         left &= likely | ~_holding(thick, likely)
         left |= _holding(likely & ~_grown(thin), _grown(vague))
-    parts = _read_off(canvas, left.view(np.uint8), seams, scale, is_known)
-    return parts if changed is None else (p for p in parts if _lies_in(p, _grown(changed), scale))
+    for part in _read_off(canvas, left.view(np.uint8), seams, scale, is_known):
+        if changed is None or _lies_in(part, _grown(changed), scale):
+            is_doubtful = _lies_in(part, _grown(thin), scale) and not is_known(part)
+            pieces = halves(part) if is_doubtful else []
+            yield from pieces if pieces and all(map(is_known, pieces)) else [part]
 
 
 def is_busy(canvas: Canvas) -> bool:
