@@ -9,15 +9,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
-
 from nextview.checking.guesses import CLOSE, FINE, ROUGH, Guess, Shot, distinct
 from nextview.checking.table import Rests, Table
 from nextview.checking.tracing import Crop, Lie
 from nextview.imaging.canvas import Window
 from nextview.matching.portraits import portraits_of
 from nextview.matching.solid import Solid
+from nextview.matching.spotting import Spot
 
 _MISSES, _OF_THE_BEST, _OF_THE_FOUND = 4, 0.35, 0.7
 """A mesh is sought until so many spots have failed, or they grow this faint."""
@@ -27,10 +25,12 @@ _ROUGH_SLACK, _LAID_WORTH = 2.5, 8.0
 _HOPELESS, _FAR_BEHIND, _PROMISING, _FOUND = -7.0, 4.0, -4.0, 1.0
 
 
-def guesses_in(shot: Shot, rests: Mapping[Solid, Rests], known: Sequence[Guess]) -> list[Guess]:
-    """Other than the `known`, which lead in earlier frames."""
+def guesses_in(
+    shot: Shot, earlier: Sequence[Shot], rests: Mapping[Solid, Rests], known: Sequence[Guess]
+) -> list[Guess]:
+    """Other than the `known`, which lead in the `earlier` frames."""
     eye, found = shot.pose[:3, 3], list[Guess]()
-    search = _Search(shot, Table(known, rests, eye))
+    search = _Search(shot, earlier, Table(known, rests, eye))
     if not search.table.is_known:
         blobs = [(s, *b) for s in rests for b in islice(shot.survey.blobs(portraits_of(s)), 1)]
         for solid, _, window in sorted(blobs, key=lambda each: -each[1]):
@@ -45,22 +45,12 @@ def guesses_in(shot: Shot, rests: Mapping[Solid, Rests], known: Sequence[Guess])
 
 
 class _Search:
-    def __init__(self, shot: Shot, table: Table) -> None:
-        self.shot, self.table = shot, table
+    def __init__(self, shot: Shot, earlier: Sequence[Shot], table: Table) -> None:
+        self.shot, self.earlier, self.table = shot, earlier, table
 
     def everywhere(self, solid: Solid, known: Sequence[Guess]) -> Iterator[Guess]:
-        shot, portraits = self.shot, portraits_of(solid)
-
-        def length_at(pixels: np.ndarray) -> NDArray[np.float64]:
-            rays = shot.camera.rays(pixels) @ shot.pose[:3, :3].T
-            return shot.camera.fx * solid.shape.diameter / self.table.distances(solid, rays)
-
-        survey = shot.survey
-        spots = (
-            survey.spots(portraits, length_at) if self.table.is_known else survey.blobs(portraits)
-        )
         sure, misses, faintest = [g for g in known if g.nats > _FOUND and g.resting >= 0], 0, 0.0
-        for height, window in spots:
+        for height, window in self._spots(solid):
             if misses == _MISSES or height < faintest:
                 return
             if not (is_found := any(self._is_at(each, window) for each in sure)):
@@ -83,6 +73,20 @@ class _Search:
         best, *others = guesses
         fine = Guess.traced(solid, best.lie, shot, best.sights[shot].crop, FINE)
         return self.leading([fine, *others])
+
+    def _spots(self, solid: Solid) -> Iterator[Spot]:
+        shot, portraits = self.shot, portraits_of(solid)
+        if not self.table.is_known:
+            return shot.survey.blobs(portraits)
+        rays = shot.camera.rays(shot.survey.pixels) @ shot.pose[:3, :3].T
+        distances = self.table.distances(solid, rays)
+        points = shot.pose[:3, 3] + distances[:, None] * rays
+        elsewhere = [
+            each.survey.heat_at(portraits, each.pixels_of(points)) for each in self.earlier
+        ]
+        return shot.survey.spots(
+            portraits, shot.camera.fx * solid.shape.diameter / distances, elsewhere
+        )
 
     def leading(self, guesses: Sequence[Guess]) -> list[Guess]:
         ranked = distinct(list(map(self.rested, guesses)), self.shot.pose[:3, 3])[:_FOLLOWED]

@@ -15,7 +15,6 @@ from nextview.checking.mesh_set import MeshSet
 from nextview.checking.table import Rests, Table
 from nextview.checking.tracing import Lie, traced
 from nextview.geometry.placing import degrees_between
-from nextview.geometry.rigid import into
 from nextview.matching.portraits import portraits_of
 from nextview.matching.solid import Solid
 
@@ -23,7 +22,7 @@ _HIDDEN, _UNSOUGHT = 0.3, 3.5
 """The chance that a frame hides a part; and how much rarer a fit is where none was searched for."""
 _FRESH = 0.6
 """What resembles a mesh in one frame does so in the next too."""
-_WORTH_TRYING, _MOST_GUESSES = -5.0, 4
+_WORTH_TRYING, _MOST_GUESSES = -6.5, 4
 _SIZES, _USUAL_SIZE, _SIZE_WORTH = np.geomspace(0.6, 1.6, 99), 0.05, 0.015
 _NEAR, _SAME_DEGREES = 0.5, 25.0
 _OVERLAP, _BEFORE = 0.5, 0.3
@@ -56,7 +55,7 @@ class Finds(NamedTuple):
 
     def after(self, shot: Shot) -> Finds:
         shots = *self.shots, shot
-        guesses = guesses_in(shot, self.rests, [each.leader for each in self.found])
+        guesses = guesses_in(shot, self.shots, self.rests, [each.leader for each in self.found])
         if self.shots:
             guesses = _in_all([*(g for each in self.found for g in each.guesses), *guesses], shots)
         table = Table([each.leader for each in _grouped(guesses)], self.rests, shot.pose[:3, 3])
@@ -145,9 +144,8 @@ def _likeliest_size(guess: Guess, shots: Sequence[Shot]) -> float:
             nearest = int((portraits.rotations.reshape(-1, 9) @ seen.ravel()).argmax())
             patches = slice(*portraits.starts[nearest : nearest + 2])
             points = center + guess.solid.shape.diameter * portraits.points[patches] @ rotation.T
-            ahead = into(shot.pose, eye + _SIZES[:, None, None] * (points - eye))
-            ahead[..., 2] = np.maximum(ahead[..., 2], np.abs(ahead[..., :2]).max(axis=-1) / 2)
-            scores += shot.survey.likeness(portraits, patches, shot.camera.project(ahead))
+            pixels = shot.pixels_of(eye + _SIZES[:, None, None] * (points - eye))
+            scores += shot.survey.likeness(portraits, patches, pixels)
     return float(_SIZES[np.convolve(scores - scores.min(), (1, 2, 1), "same").argmax()])
 
 

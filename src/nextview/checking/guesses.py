@@ -45,6 +45,12 @@ class Shot:
         self._crops.append(Crop(self.canvas, window, self.pose))
         return self._crops[-1]
 
+    def pixels_of(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Of (..., 3) in the world. Those that are not before the camera land far outside."""
+        ahead = into(self.pose, points)
+        is_before = ahead[..., 2:] > np.abs(ahead[..., :2]).max(axis=-1, keepdims=True) / 2
+        return np.where(is_before, self.camera.project(np.where(is_before, ahead, 1)), -1e6)
+
     def window(self, solid: Solid, lie: Lie, margin: float = MARGIN) -> Window | None:
         """Around a mesh; `None` unless its middle is near the frame."""
         shape = solid.shape.coarse

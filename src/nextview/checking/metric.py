@@ -118,6 +118,8 @@ def located(sightings: Sequence[Sighting], solid: int, *, thorough: bool) -> lis
     # While a part's mark is hidden, each frame settles on another turn. That is no disagreement.
     found = _joined(sightings, solid)
     apart = [each for each in found[:_STARTS] if each.joined < len(sightings) > found[0].joined]
+    behind = [s.look.best.score - f.score for s in sightings for f in s.look.fits_of(solid)[:1]]
+    apart = apart if np.median(behind) < _MISFIT else []
     for sighting, placing in _placings(sightings, solid, apart):
         sighting.look.hold(solid, placing)
     return _joined(sightings, solid) if apart else found
@@ -233,7 +235,10 @@ def _with_best(
 ) -> Located:
     """After the frame's fit that agrees best, or after losing `miss` nats if none does."""
     best = pose._replace(nats=pose.nats - miss)
+    copies = pose.rotation @ symmetries
     for nats, measured in fits:
+        if degrees_between(copies, measured.rotation).min() > _FACET:
+            continue
         moved, chi2 = pose.updated(measured, symmetries)
         misfit = max(chi2 - _USUAL_CHI2, 0) / _CHI2_PER_NAT
         if misfit < _MISFIT and pose.nats + nats - misfit > best.nats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -40,6 +40,7 @@ class Survey:
         self._canvas, rgb = canvas, canvas.warped(matrix, (width, height))[0]
         tiles = [[descriptors_of(tile) for tile in _split(row, 1)] for row in _split(rgb, 0)]
         self._patches = Patches.of(rgb, np.vstack([np.hstack(row) for row in tiles]))
+        self._places = np.argwhere(np.ones(self._patches.vectors.shape[:2]))[:, ::-1] + 0.5
         # What much of this frame shows tells little, so its own spread is divided out.
         vectors = self._patches.vectors.reshape(len(self._patches.tones), -1)
         variances, axes = np.linalg.eigh(np.cov(vectors.T))
@@ -60,13 +61,28 @@ class Survey:
             yield height, self._canvas.window(tuple(box), _BLOB_MARGIN)
             heat[cv2.dilate(own, np.ones((3, 3), np.uint8)) > 0] = 0
 
+    @property
+    def pixels(self) -> NDArray[np.float64]:
+        """(patches, 2): the middle of each."""
+        return self._places * self._cell + self._corner
+
+    def heat_at(self, portraits: Portraits, pixels: NDArray[np.float64]) -> NDArray[np.float32]:
+        """How much the frame resembles the mesh around each of (places, 2); NaN outside it."""
+        heat = cv2.GaussianBlur(self._heat(portraits), (0, 0), _BLUR)
+        places = ((pixels[None] - self._corner) / self._cell - 0.5).astype(np.float32)
+        return cv2.remap(heat, places, None, cv2.INTER_NEAREST, borderValue=np.nan)[0]
+
     def spots(
-        self, portraits: Portraits, length_at: Callable[[np.ndarray], NDArray[np.float64]]
+        self, portraits: Portraits, lengths: NDArray[np.float64], elsewhere: Sequence[np.ndarray]
     ) -> Iterator[Spot]:
-        """The likeliest first, for a mesh whose diameter in pixels is known at (places, 2)."""
-        heat = self._heat(portraits)
-        places = np.argwhere(np.ones(heat.shape))[:, ::-1] + 0.5
-        lengths = (length_at(places * self._cell + self._corner) / self._cell).clip(2, _CELLS)
+        """The likeliest first. For each patch, `lengths` are the mesh's diameter in pixels, and
+        `elsewhere` the heat of the same place in other frames."""
+        own, places, lengths = (
+            self._heat(portraits),
+            self._places,
+            (lengths / self._cell).clip(2, _CELLS),
+        )
+        heat = np.nanmean([own.ravel(), *elsewhere], axis=0).reshape(own.shape)
         usual = float(np.median(lengths))
         center, surround = (cv2.GaussianBlur(heat, (0, 0), usual * s) for s in (_CENTER, _SURROUND))
         heat = (center - surround / 2).ravel()
