@@ -15,6 +15,7 @@ from nextview.demo_scene import CAMERA, LAYOUT
 from nextview.geometry.placing import degrees_between, rolled
 from nextview.geometry.rigid import into, inverse, rotation_by
 from nextview.imaging.canvas import Canvas
+from nextview.imaging.frame import Frame
 from nextview.matching import portraits
 from nextview.render.mesh import Mesh
 from nextview.render.parts import random_part
@@ -43,9 +44,10 @@ def littered(mesh, pose, seed=0):
 
 def test_parts_are_named_and_placed_in_a_stable_order(model):
     scene, places = Scene(model, intrinsics=CAMERA, max_views=3), np.array([p[3:] for p in LAYOUT])
-    orders = []
+    orders, buffer = [], np.empty((640, 640, 3), np.uint8)
     for seed, pose in enumerate(POSES):
-        found = scene.observe(littered(demo_scene.bench(), pose, seed), pose)
+        buffer[:] = littered(demo_scene.bench(), pose, seed)  # As a camera's driver does.
+        found = scene.observe(buffer, pose)
         found = [each for each in found if each.probability > 0.3]
         apart = [np.linalg.norm(each.world_from_object[:2, 3] - places, axis=1) for each in found]
         orders.append(np.argmin(apart, axis=1).tolist())
@@ -131,3 +133,10 @@ def test_portraits_are_cached_and_a_damaged_cache_is_made_anew(model, tmp_path, 
     assert np.array_equal(of(solid).vectors, made.vectors)
     monkeypatch.setattr(portraits, "Portrait", None)
     assert np.array_equal(of(solid).vectors, made.vectors)
+
+
+def test_a_kept_frame_outlives_its_file(tmp_path):
+    cv2.imwrite(path := str(tmp_path / "frame.png"), np.full((40, 60, 3), 9, np.uint8))
+    frame = Frame(path).kept()
+    cv2.imwrite(path, np.zeros((8, 8, 3), np.uint8))
+    assert frame.canvas.size == (60, 40) and frame.name == path

@@ -17,9 +17,9 @@ from nextview.matching.portraits import portraits_of
 from nextview.matching.solid import Solid
 from nextview.matching.spotting import Spot
 
-_MISSES, _OF_THE_BEST, _OF_THE_FOUND = 4, 0.35, 0.7
+_MISSES, _OF_THE_BEST, _OF_THE_FOUND = 4, 0.35, 0.65
 """A mesh is sought until so many spots have failed, or they grow this faint."""
-_TRACED, _FOLLOWED = 6, 2
+_TRACED, _FOLLOWED = 8, 3
 _FOR_A_TABLE, _WELL_WITHIN = 5, 0.7
 _ROUGH_SLACK, _LAID_WORTH = 2.5, 8.0
 _HOPELESS, _FAR_BEHIND, _PROMISING, _FOUND = -7.0, 4.0, -4.0, 1.0
@@ -39,6 +39,9 @@ def guesses_in(
                 break
         search.table = Table(search.leaders([*known, *found]), rests, eye)
         found = list(map(search.rested, found))
+        found += [
+            g for each in search.leaders(found) if each.nats > _FOUND for g in search.spun(each)
+        ]
     for solid in rests:
         found += search.everywhere(solid, [g for g in (*known, *found) if g.solid is solid])
     return distinct(found, eye)
@@ -73,6 +76,10 @@ class _Search:
         best, *others = guesses
         fine = Guess.traced(solid, best.lie, shot, best.sights[shot].crop, FINE)
         return self.leading([fine, *others])
+
+    def spun(self, guess: Guess) -> list[Guess]:
+        starts = self.table.spun(guess.solid, guess.lie)
+        return self._in(guess.sights[self.shot].crop, guess.solid, starts, 0)
 
     def _spots(self, solid: Solid) -> Iterator[Spot]:
         shot, portraits = self.shot, portraits_of(solid)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ from nextview.geometry.intrinsics import Intrinsics
 from nextview.geometry.view import View
 from nextview.imaging.canvas import Canvas
 from nextview.imaging.cutout import Box, cut_out
-from nextview.imaging.read import Picture
+from nextview.imaging.read import Picture, name_of
 from nextview.imaging.types import Cutout, ImageLike
 
 _ROWS_SUMMED = 256
@@ -67,6 +68,14 @@ class Frame:
         frame = copy(self)
         vars(frame)["view"] = view
         return frame
+
+    def kept(self) -> Frame:
+        """With its own copy of the picture: a camera's buffer or file may be written over."""
+        image = self.image
+        if isinstance(image, str | os.PathLike) and Path(image).is_file():
+            with suppress(OSError):  # Decoding will say what is wrong.
+                image = Path(image).read_bytes()
+        return replace(self, image=copy(image), name=self.name or name_of(self.image))
 
     def once(self, question: Callable[[Frame], Answer]) -> Answer:
         """So that several appearances share one search."""

@@ -20,7 +20,7 @@ from nextview.imaging.tones import resemblances, tones_of
 from nextview.matching.portraits import Portraits, portraits_of
 from nextview.matching.solid import Solid
 
-_RANKED_BY, _LAID, _KEPT = 64, 50, 14
+_RANKED_BY, _LAID, _KEPT = 96, 60, 16
 """The last dimensions tell the most."""
 _SAME_POSE = 1 + 2 * math.cos(math.radians(20))
 _COLOR_WORTH, _BY_CHANCE, _HIDDEN = 0.12, 0.15, -0.05
