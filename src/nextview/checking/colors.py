@@ -1,7 +1,7 @@
 """Whether an object has its enrolled color. The backdrop shows whether the lamp has changed.
 
-Nobody says what has changed since enrollment, so three stories compete: the same camera and
-backdrop, another camera, and another backdrop. In each the lamp may be another, too.
+Nobody says what has changed since enrollment, so the likelihood is a mixture of three cases: the
+same camera and backdrop, another camera, and another backdrop. In each the lamp may differ too.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ def _nats(
     axes, saturation = _axes(np.log(levels + 10))
     own_errors = _errors(levels, levels * np.exp(np.maximum(gains, 0)))
     errors = _errors(np.minimum(now, then), np.maximum(now, then))
-    # For each story: its chance given the backdrop, and on each axis how well it fits the object.
+    # For each case: its chance given the backdrop, and on each axis how well it fits the object.
     chances, fits, peaks = np.array(_CHANCES), np.empty((3, 3)), np.empty((3, 3))
     for axis in range(3):
         own, backdrop = (axes[axis] * gains).sum(), (axes[axis] * np.log(now / then)).sum()
@@ -61,14 +61,14 @@ def _nats(
         share = lamp / (lamp + error)
         left = own - share * backdrop
         unknown = own_error + share * error + (_NONLINEAR * backdrop) ** 2
-        stories = (
+        cases = (
             (left, unknown + _SAME_RIG_ERROR[axis] ** 2, lamp),
             (left, unknown + _OTHER_CAMERA_ERROR[axis] ** 2 + curve, lamp),
             (own, own_error + lamp + curve, _BACKDROP[axis] ** 2),
         )
-        for story, (miss, variance, spread) in enumerate(stories):
-            chances[story] *= _density(backdrop, spread + error)
-            fits[axis, story], peaks[axis, story] = _density(miss, variance), _density(0, variance)
+        for case, (miss, variance, spread) in enumerate(cases):
+            chances[case] *= _density(backdrop, spread + error)
+            fits[axis, case], peaks[axis, case] = _density(miss, variance), _density(0, variance)
     fit, peak = chances * fits[1] * fits[2], chances * peaks[1] * peaks[2]
     return math.log((fit * fits[0]).sum() / (peak * peaks[0]).sum()), math.log(
         fit.sum() / peak.sum()

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms
+from PIL import Image
 
 from nextview.imaging.color import Conversion, linear_from_srgb
 
@@ -23,6 +23,8 @@ def profile_conversion(icc: bytes, mode: str) -> Callable[[np.ndarray], NDArray[
 
     `None` if the profile changes nothing, or is broken or for another mode. Viewers ignore those.
     """
+    from PIL import ImageCms  # Most images have no profile, and a short command is spared this.
+
     srgb = ImageCms.createProfile("sRGB")
     try:
         profile = ImageCms.ImageCmsProfile(io.BytesIO(icc))

@@ -1,7 +1,7 @@
 """Faces that are the same from most sides, whatever the lamp and the steps between their photos.
 
 The scores of two such faces differ by the accidents of their photos: which has one nearer to the
-frame, a luckier mask or a likelier lamp. So they share one set of scores, and only the residual
+frame, a better mask or a more similar lamp. So they share one set of scores, and only the residual
 tells them apart.
 """
 

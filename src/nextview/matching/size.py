@@ -1,8 +1,8 @@
 """Size, which tells objects apart only under a camera that has not moved since enrollment.
 
-Nobody says whether it has, so three stories compete: the same fixed camera, a fixed camera at
-another distance, and a camera in the hand. Under a fixed camera, a part that stands off the
-table's center swings sideways and, a quarter turn later, nearer; the first predicts the second.
+Nobody says whether it has, so the likelihood is a mixture of three cases: the same fixed camera, a
+fixed camera at another distance, and a camera in the hand. Under a fixed camera, a part that stands
+off the table's center swings sideways and, a quarter turn later, nearer; one predicts the other.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ def log_likelihood(azimuths: NDArray[np.float64], surprises: NDArray[np.float64]
     steady += _SWING_PER_SHIFT_SPREAD**2 * np.outer(nearer, nearer)
     swung = size - _SWING_PER_SHIFT * nearer
 
-    stories = (
+    cases = (
         math.log(_FIXED)
         + _log_normal(swung, steady + _SHARED**2 * all_)
         + _log_normal(sideways, orbit + 0.02**2 * all_),
@@ -45,7 +45,7 @@ def log_likelihood(azimuths: NDArray[np.float64], surprises: NDArray[np.float64]
         + _log_normal(size, 0.04**2 * each + 0.3**2 * all_)
         + _log_normal(sideways, orbit + 0.01**2 * each + 0.04**2 * all_),
     )
-    return float(np.logaddexp.reduce(stories))
+    return float(np.logaddexp.reduce(cases))
 
 
 def _log_normal(values: NDArray[np.float64], covariance: NDArray[np.float64]) -> float:
