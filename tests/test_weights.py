@@ -1,9 +1,11 @@
+import cv2
 import huggingface_hub
 import numpy as np
 import pytest
 
 from nextview import NextviewError
 from nextview.features import backbone, weights
+from nextview.features.byte_graph import in_bytes
 from nextview.features.network import tokens_of
 
 
@@ -35,13 +37,20 @@ def test_the_graph_gives_the_publishers_tokens():
     tokens = tokens_of(picture.astype(np.uint8))
     assert tokens.shape == (4, 6, len(backbone.BLOCKS) * backbone.WIDTH)
     assert tokens[1, 4, ::144] == pytest.approx(
-        [0.086, -0.199, 0.393, 0.218, -0.842, 0.693, -1.126, -0.161], abs=0.15
+        [0.086, -0.199, 0.393, 0.218, -0.842, 0.693, -1.126, -0.161], abs=0.02
     )
+
+
+def test_rough_tokens_are_nearly_the_same():
+    coarse = np.random.default_rng(0).integers(256, size=(9, 9, 3), dtype=np.uint8)
+    picture = cv2.resize(coarse, (112, 112))
+    cosines = (tokens_of(picture) * tokens_of(picture, rough=True)).mean(axis=2)
+    assert cosines.mean() > 0.99 and cosines.min() > 0.97
 
 
 def test_no_pair_of_rounded_weights_can_overflow_16_bits():
     weight = np.random.default_rng(0).standard_t(3, (64, 500)).astype(np.float32)
-    whole, steps = backbone.in_bytes(weight)
+    whole, steps = in_bytes(weight)
     assert np.abs(whole * steps - weight).max(axis=0) == pytest.approx(steps / 2, rel=0.2)
     pairs = whole.reshape(32, 2, 500).astype(int)
     for extreme in pairs.clip(0, None), pairs.clip(None, 0):

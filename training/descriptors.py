@@ -55,8 +55,8 @@ def pairs(folder: Path, shard: int) -> Iterator[np.ndarray]:
         photo = cv2.resize(photo, (_GRID * PATCH,) * 2, interpolation=cv2.INTER_AREA)
         cells = np.floor((corner + shrink * places) * _GRID).astype(int)
         seen = (near[rows, columns] > 0) & ((cells >= 0) & (cells < _GRID)).all(axis=1)
-        drawn = tokens_of(portrait.rgb)[portrait.on_mesh]
-        yield np.hstack([tokens_of(photo)[cells[seen, 1], cells[seen, 0]], drawn[seen]])
+        drawn = tokens_of(portrait.rgb, rough=True)[portrait.on_mesh]
+        yield np.hstack([tokens_of(photo, rough=True)[cells[seen, 1], cells[seen, 0]], drawn[seen]])
 
 
 def fitted(tokens: np.ndarray) -> np.ndarray:

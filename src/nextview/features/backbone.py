@@ -1,14 +1,11 @@
 """The first blocks of DINOv2 with registers (Oquab et al. 2024; Darcet et al. 2024) as ONNX.
 
 The graph is built from the publisher's weights, so that no converted copy has to be trusted.
-Its products are in 8 bits. A few channels are so large that they would leave no bits for the rest,
-so the tokens are kept in turned axes, which share them out (Ashkboos et al. 2024).
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,17 +20,11 @@ BLOCKS = (4, 7, 10)
 PATCH, WIDTH, REGISTERS = 14, 384, 4
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
-_HEADS = 6
-_NORMAL_STEP = 4 / 127
-"""Of a normalized token as bytes."""
-_LEAST_GELU, _GELU_ZERO = 0.17, 16
-_RUNTIME = "com.microsoft"
+_HEADS, RUNTIME = 6, "com.microsoft"
 
 Weights = Mapping[str, NDArray[np.float32]]
-_Affine = tuple[np.ndarray, np.ndarray]
+Affine = tuple[np.ndarray, np.ndarray]
 """(inputs, outputs) weights, and the bias."""
-_Bytes = tuple[str, np.ndarray, np.ndarray]
-"""A value in the graph, its step and its zero."""
 
 
 def patches_of(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -52,31 +43,10 @@ def positions(learned: NDArray[np.float32], rows: int, columns: int) -> NDArray[
         for count in (rows, columns)
     )
     by_row = (down @ learned[0, 1:].reshape(side, -1)).reshape(rows, side, WIDTH)
-    return (across @ by_row).reshape(-1, WIDTH) @ _turn()
+    return (across @ by_row).reshape(-1, WIDTH)
 
 
-@cache
-def _turn() -> NDArray[np.float32]:
-    """Any rotation that keeps a token's mean, so that normalizing is the same after it."""
-    draws = np.random.default_rng(0).standard_normal((2, WIDTH, WIDTH))
-    draws[..., 0] = 1
-    one, other = np.linalg.qr(draws)[0]
-    return (one @ other.T).astype(np.float32)
-
-
-def in_bytes(weight: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """(inputs, outputs) as bytes, and each output's step.
-
-    Processors without VNNI add the products of two neighboring inputs in 16 bits. No pair of
-    weights may pass 128, or that sum would overflow.
-    """
-    one, other = weight[::2], weight[1::2]
-    steps = (np.maximum(np.abs(one + other), np.maximum(np.abs(one), np.abs(other)))).max(axis=0)
-    steps = steps / np.float32(127) + np.float32(1e-20)
-    return np.rint(weight / steps).astype(np.int8), steps
-
-
-class _Graph:
+class Graph:
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
         self.nodes: list[Any] = []
@@ -93,42 +63,27 @@ class _Graph:
         self.nodes.append(make_node(operation, names, [f"v{len(self.nodes)}"], **attributes))
         return f"v{len(self.nodes) - 1}"
 
-    def affine(self, layer: str, scale: np.ndarray | float = 1.0) -> _Affine:
+    def affine(self, layer: str, scale: np.ndarray | float = 1.0) -> Affine:
         weight, bias = self.weights[f"{layer}.weight"], self.weights[f"{layer}.bias"]
         return weight.reshape(len(bias), -1).T * scale, bias * scale
 
-    def normalized(self, x: str) -> str:
-        return self("LayerNormalization", x, np.ones(WIDTH, np.float32), epsilon=1e-6)
+    def entered(self, x: str) -> str:
+        """The tokens in the axes that the blocks work in."""
+        return x
 
-    def rounded(self, x: str, step: float, zero: int) -> _Bytes:
-        grid = np.array(step, np.float32), np.array(zero, np.uint8)
-        return self("QuantizeLinear", x, *grid), *grid
+    def left(self, x: str) -> str:
+        """Normalized, in the publisher's axes."""
+        return self("LayerNormalization", x, np.ones(WIDTH, np.float32))
 
-    def product(self, x: _Bytes, weight: np.ndarray, *bias: np.ndarray) -> str:
-        (whole, steps), (name, step, zero) = in_bytes(weight), x
-        inputs: tuple[Any, ...] = (
-            name,
-            whole,
-            step,
-            steps,
-            zero,
-            np.zeros(len(steps), np.int8),
-            *bias,
-        )
-        return self("MatMulIntegerToFloat", *inputs, domain=_RUNTIME)
-
-    def reader(self, x: str, norm: str) -> Callable[[_Affine], str]:
+    def reader(self, x: str, norm: str) -> Callable[[Affine], str]:
         """Applies layers to the normalized tokens."""
-        seen = self.rounded(self.normalized(x), _NORMAL_STEP, 128)
-        gain, offset = (self.weights[f"{norm}.{name}"] for name in ("weight", "bias"))
-        back = _turn().T * gain
-        return lambda layer: self.product(seen, back @ layer[0], offset @ layer[0] + layer[1])
+        gain, offset = self.weights[f"{norm}.weight"], self.weights[f"{norm}.bias"]
+        seen = self("LayerNormalization", x, gain, offset, epsilon=1e-6)
+        return lambda layer: self("Gemm", seen, *layer)
 
-    def added(self, x: str, y: str, most: str, zero: int, layer: _Affine) -> str:
-        """The tokens plus a layer of `y`, whose rows are rounded on scales of their own."""
-        rows = self.rounded(self("Div", y, most), 1 / (255 - zero), zero)
-        change = self("Mul", self.product(rows, layer[0] @ _turn()), most)
-        return self("Add", x, self("Add", change, layer[1] @ _turn()))
+    def change(self, y: str, layer: Affine, *, is_gelu: bool) -> str:
+        """What a layer of `y` adds to the tokens."""
+        return self("Gemm", y, *layer)
 
     def block(self, x: str, layer: str) -> str:
         read, depth = self.reader(x, f"{layer}.norm1"), WIDTH // _HEADS
@@ -141,38 +96,48 @@ class _Graph:
         mixed = self("MatMul", self("Softmax", scores), heads("value", [1, 0, 2]))
         mixed = self("Reshape", self("Transpose", mixed, perm=[1, 0, 2]), _ints(-1, WIDTH))
         first, second = (self.weights[f"{layer}.layer_scale{n}.lambda1"] for n in (1, 2))
-        most = self("ReduceMax", self("Abs", mixed), _ints(1))
-        x = self.added(x, mixed, most, 128, self.affine(f"{layer}.attention.output.dense", first))
+        dense = self.affine(f"{layer}.attention.output.dense", first)
+        x = self("Add", x, self.change(mixed, dense, is_gelu=False))
         wide = self("Gelu", self.reader(x, f"{layer}.norm2")(self.affine(f"{layer}.mlp.fc1")))
-        enough = np.array(_LEAST_GELU * (255 - _GELU_ZERO) / _GELU_ZERO, np.float32)
-        most = self("Max", self("ReduceMax", wide, _ints(1)), enough)
-        return self.added(x, wide, most, _GELU_ZERO, self.affine(f"{layer}.mlp.fc2", second))
+        narrowing = self.affine(f"{layer}.mlp.fc2", second)
+        return self("Add", x, self.change(wide, narrowing, is_gelu=True))
 
 
-def build(weights: Weights) -> ModelProto:
-    """The graph from `patches` and `positions` to (patches, channels)."""
+def build(graph: Graph) -> tuple[ModelProto, dict[str, np.ndarray]]:
+    """The graph from `patches` and `positions` to (patches, channels), and its constants."""
     from onnx import TensorProto, helper, numpy_helper
 
-    graph = _Graph(weights)
+    weights = graph.weights
     summary = weights["embeddings.cls_token"][0] + weights["embeddings.position_embeddings"][0, :1]
-    extra = np.vstack([summary, weights["embeddings.register_tokens"][0]]) @ _turn()
-    embedding = (each @ _turn() for each in graph.affine("embeddings.patch_embeddings.projection"))
-    x = graph("Add", graph("Gemm", "patches", *embedding), "positions")
-    x, kept = graph("Concat", extra, x, axis=0), []
+    extra = np.vstack([summary, weights["embeddings.register_tokens"][0]])
+    x = graph("Gemm", "patches", *graph.affine("embeddings.patch_embeddings.projection"))
+    x, kept = graph.entered(graph("Concat", extra, graph("Add", x, "positions"), axis=0)), []
     for index in range(BLOCKS[-1]):
         x = graph.block(x, f"encoder.layer.{index}")
         if index + 1 in BLOCKS:
-            kept.append(graph("MatMul", graph.normalized(x), _turn().T))
+            kept.append(graph.left(x))
     tokens = graph("Slice", graph("Concat", *kept, axis=1), _ints(len(extra)), _ints(2**31))
 
-    initializers = [numpy_helper.from_array(each, name) for name, each in graph.constants.items()]
+    # The large constants are handed to the runtime as they are, which spares copying them twice.
+    large = {
+        name: array
+        for name, array in graph.constants.items()
+        if array.ndim == 2 and array.dtype == np.float32
+    }
+    initializers = []
+    for name, array in graph.constants.items():
+        if name in large:
+            stub = TensorProto(name=name, dims=array.shape, data_type=TensorProto.FLOAT)
+            stub.data_location = TensorProto.EXTERNAL
+            stub.external_data.add(key="location", value="memory")
+        initializers.append(stub if name in large else numpy_helper.from_array(array, name))
     *inputs, output = (
         helper.make_tensor_value_info(name, TensorProto.FLOAT, ["count", None])
         for name in ("patches", "positions", tokens)
     )
     whole = helper.make_graph(graph.nodes, "dinov2", inputs, [output], initializers)
-    operators = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME, 1)]
-    return helper.make_model(whole, opset_imports=operators, ir_version=9)
+    operators = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME, 1)]
+    return helper.make_model(whole, opset_imports=operators, ir_version=9), large
 
 
 def _ints(*values: int) -> NDArray[np.int64]:

@@ -20,7 +20,7 @@ DIMENSIONS, FILE = 128, FITTED / "descriptors.npy"
 def descriptors_of(rgb: NDArray[np.uint8], *, is_drawn: bool = False) -> NDArray[np.float32]:
     """(rows, columns, DIMENSIONS)."""
     table = _table()
-    return unit((tokens_of(rgb) - table[:, int(is_drawn)]) @ table[:, 2:])
+    return unit((tokens_of(rgb, rough=True) - table[:, int(is_drawn)]) @ table[:, 2:])
 
 
 @cache

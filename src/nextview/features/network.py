@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.features import backbone
+from nextview.features.byte_graph import ByteGraph
 from nextview.features.weights import read_weights
 
 if TYPE_CHECKING:
@@ -21,19 +22,22 @@ FITTED = Path(__file__).with_name("fitted")
 _LOADING = threading.Lock()
 
 
-def tokens_of(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """(rows, columns, channels) for an image whose sides are multiples of a patch."""
+def tokens_of(rgb: NDArray[np.uint8], *, rough: bool = False) -> NDArray[np.float32]:
+    """(rows, columns, channels) for an image whose sides are multiples of a patch.
+
+    `rough` ones take half the time. They serve a search, but cost a close look some accuracy.
+    """
     rows, columns = (side // backbone.PATCH for side in rgb.shape[:2])
     with _LOADING:
-        session = _backbone()[0]
-    inputs = {"patches": backbone.patches_of(rgb), "positions": _positions(rows, columns)}
+        session = _backbone(rough)[0]
+    inputs = {"patches": backbone.patches_of(rgb), "positions": _positions(rough, rows, columns)}
     return session.run(None, inputs)[0].reshape(rows, columns, -1)
 
 
 def require_weights() -> None:
     """Fail now, and not after other work, if the weights cannot be had."""
     with _LOADING:
-        _backbone()
+        _backbone(False)
 
 
 @cache
@@ -46,19 +50,21 @@ def shipped(name: str) -> InferenceSession:
 
 
 @cache
-def _backbone() -> tuple[InferenceSession, NDArray[np.float32]]:
-    from onnxruntime import InferenceSession
+def _backbone(rough: bool) -> tuple[InferenceSession, NDArray[np.float32]]:
+    from onnxruntime import InferenceSession, OrtValue
     from safetensors.numpy import load
 
-    weights = load(read_weights())
-    graph = backbone.build(weights).SerializeToString()
-    session = InferenceSession(graph, _options(), ["CPUExecutionProvider"])
+    weights, options = load(read_weights()), _options()
+    graph, constants = backbone.build((ByteGraph if rough else backbone.Graph)(weights))
+    values = [OrtValue.ortvalue_from_numpy(array) for array in constants.values()]
+    options.add_external_initializers(list(constants), values)
+    session = InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
     return session, weights["embeddings.position_embeddings"]
 
 
 @lru_cache(maxsize=16)
-def _positions(rows: int, columns: int) -> NDArray[np.float32]:
-    return backbone.positions(_backbone()[1], rows, columns)
+def _positions(rough: bool, rows: int, columns: int) -> NDArray[np.float32]:
+    return backbone.positions(_backbone(rough)[1], rows, columns)
 
 
 def _options() -> SessionOptions:
