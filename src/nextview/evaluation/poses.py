@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -93,15 +94,22 @@ def predicted(model: Model, shots: Sequence[Shot], **options: Any) -> list[Predi
         scene.intrinsics = shot.camera
         results = scene.observe(shot.path, at=place)
     seconds = (time.perf_counter() - start) / len(shots)
-    return [
-        Prediction(
-            shot.scene, shot.image, int(result.best_guess[4:]), result.probability,
-            pose if place is None else inverse(place) @ pose, seconds, bool(result.label),
-        )
-        for shot, place in zip(shots, places, strict=True)
-        for result in results
-        if (pose := result.world_from_object) is not None and result.best_guess[4:].isdecimal()
-    ]  # fmt: skip
+    predictions = []
+    for (shot, place), result in product(zip(shots, places, strict=True), results):
+        if (pose := result.world_from_object) is not None and result.best_guess[4:].isdecimal():
+            pose = pose if place is None else inverse(place) @ pose
+            # Another image may have shown an object that lies beyond this one.
+            named = bool(result.label) and (place is None or _is_in_picture(shot, pose))
+            ids = shot.scene, shot.image, int(result.best_guess[4:])
+            predictions.append(Prediction(*ids, result.probability, pose, seconds, named))
+    return predictions
+
+
+def _is_in_picture(shot: Shot, pose: Pose) -> bool:
+    middle = shot.camera.project(pose[:3, 3])
+    return bool(
+        pose[2, 3] > 0 and (middle >= 0).all() and (middle < (shot.camera.size or np.inf)).all()
+    )
 
 
 def scored(

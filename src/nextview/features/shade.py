@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 _LEVELS, _SAME_LEVELS = np.linspace(0.3, 0.86, 29), 5.0
 """What a shadow may leave of the light, and the gray levels within which two colors are one."""
-_FEWEST_PLACES, _SURE, _OTHER_MATERIAL = 30, 0.985, 0.85
+_FEWEST_PLACES, _SURE, _OTHER_MATERIAL, _GRAIN = 30, 0.985, 0.85, 0.2
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -34,7 +34,14 @@ def hard_shadow(
     taken = likely & (flat > 0)
     if taken.sum() < _FEWEST_PLACES or np.median(parts[taken]) > _SURE:
         return none
-    shadow = (cv2.dilate(flat, _SQUARE) > 0) & same_hue
+    # The backdrop's grain goes on in the shadow, and light falls through a part's holes.
+    _, patches = cv2.connectedComponents(
+        (same_hue & (np.abs(levels / level - 1) < _GRAIN) | (flat > 0)).view(np.uint8)
+    )
+    shadow = np.isin(patches, patches[taken]).view(np.uint8)
+    shadow = (
+        cv2.dilate(cv2.morphologyEx(shadow, cv2.MORPH_CLOSE, _SQUARE, iterations=2), _SQUARE) > 0
+    ) & ~other_hue
     _, things = cv2.connectedComponents((likely | shadow).view(np.uint8))
     own = things == np.bincount(things[taken]).argmax()
     caster = cv2.erode((own & ~shadow).view(np.uint8), _SQUARE) > 0
