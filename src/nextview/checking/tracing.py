@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from nextview.checking.align import solved
@@ -22,6 +21,7 @@ from nextview.geometry.placing import Placing
 from nextview.geometry.rigid import into, pose_from, rotation_by
 from nextview.imaging.canvas import Canvas, Window
 from nextview.imaging.tones import tones_of
+from nextview.kernels import kernel
 from nextview.matching.laying import Likeness, Patches
 from nextview.matching.portraits import typical
 from nextview.render.shape import Shape
@@ -155,7 +155,7 @@ def _resized(picture: np.ndarray, side: int) -> NDArray[np.float32]:
     return cv2.resize(picture.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _settled(
     tables: np.ndarray, worths: np.ndarray, slopes: np.ndarray, stiffness: np.ndarray
 ) -> np.ndarray:

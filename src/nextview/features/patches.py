@@ -100,11 +100,6 @@ def fine_tokens(canvas: Canvas, reading: Reading, roll: float) -> list[Tokens]:
     return [Tokens(tokens_of(rgb), _in_cells(cover), matrix) for rgb, cover, matrix in pictures]
 
 
-def vectors_of(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """(rows, columns, DIMENSIONS) unit vectors."""
-    return _reduced(tokens_of(rgb))
-
-
 def _reduced(tokens: NDArray[np.float32]) -> NDArray[np.float32]:
     mean, basis = _eigenspace()
     return unit((tokens[..., -WIDTH:] - mean) @ basis)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numba import njit
+
+from nextview.kernels import kernel
 
 _DARK = 45.0
 """Added to the sum of the channels, so that noise gives dark pixels no hue."""
@@ -13,13 +14,13 @@ _DIMMER, _LIGHTNESS_SIGMA, _HUE_SIGMA, _FADING = 0.2, 0.6, 0.12, 0.1
 """How a part in a photo departs from its mesh's paint. Gloss and haze fade vivid hues."""
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def tone_of(red: float, green: float, blue: float) -> tuple[float, float, float]:
     light = red + green + blue + _DARK
     return math.log(light), 1.5 * (red - green) / light, 1.7 * ((red + green) / 2 - blue) / light
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def tones_of(rgb: np.ndarray) -> np.ndarray:
     """Of (colors, 3)."""
     tones = np.empty(rgb.shape, np.float32)
@@ -28,7 +29,7 @@ def tones_of(rgb: np.ndarray) -> np.ndarray:
     return tones
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def resemblance(seen: tuple[float, float, float], paint: tuple[float, float, float]) -> float:
     """From 0 to 1, how well a tone in a photo fits one of a mesh."""
     spread = _HUE_SIGMA**2 + _FADING * (paint[1] ** 2 + paint[2] ** 2)
@@ -36,7 +37,7 @@ def resemblance(seen: tuple[float, float, float], paint: tuple[float, float, flo
     return math.exp(-(hues + ((seen[0] - paint[0] + _DIMMER) / _LIGHTNESS_SIGMA) ** 2) / 2)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def resemblances(tones: np.ndarray, paints: np.ndarray) -> np.ndarray:
     """Of each of (tones, 3) to the nearest of `paints`."""
     best = np.zeros(len(tones), np.float32)

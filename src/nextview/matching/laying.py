@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from nextview.geometry.placing import USUAL_NEARNESS, Placing, rolled
 from nextview.imaging.tones import resemblances, tones_of
+from nextview.kernels import kernel
 from nextview.matching.portraits import Portraits, portraits_of
 from nextview.matching.solid import Solid
 
@@ -117,7 +118,7 @@ class Likeness:
         return scores.reshape(self._side, self._side)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _peaks(cosines: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     peaks = np.empty(len(cosines), np.float32)
     for i in range(len(cosines)):
@@ -129,7 +130,7 @@ def _peaks(cosines: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return peaks
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _laid(
     scores: np.ndarray, points: np.ndarray, covers: np.ndarray, rotation: np.ndarray
 ) -> tuple[float, complex, complex]:
@@ -144,7 +145,7 @@ def _laid(
         places[i] = complex(x, y) / (1 + USUAL_NEARNESS * z)
     zoom, middle = _agreed(scores, places)
     area = covers.sum() * (_span(places) / 7) ** 2 / _USUAL_AREA
-    best, stride = -np.inf, 1.0
+    best, stride = -1e9, 1.0
     for _ in range(4):
         before = best
         for way in (0j, 1 + 0j, 1j, -1 + 0j, -1j):
@@ -159,12 +160,12 @@ def _laid(
     return best, zoom, middle
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _span(places: np.ndarray) -> float:
     return max(np.ptp(places.real), np.ptp(places.imag), 1e-3)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _agreed(scores: np.ndarray, places: np.ndarray) -> tuple[complex, complex]:
     """The map that takes the most patches near their best matches, tried through pairs of them."""
     count, side = scores.shape[:2]
@@ -202,7 +203,7 @@ def _agreed(scores: np.ndarray, places: np.ndarray) -> tuple[complex, complex]:
     return zoom, middle
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _mean_score(
     scores: np.ndarray, places: np.ndarray, covers: np.ndarray, zoom: complex, middle: complex
 ) -> float:

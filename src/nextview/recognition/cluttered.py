@@ -59,8 +59,12 @@ class Cluttered(NamedTuple):
         later = self._replace(finds=finds, frames=(*self.frames, frame))
         placed = [(self._earlier(find), find) for find in _worth_listing(finds.found)]
         placed.sort(key=lambda each: (each[0], *_corner(each[1])))
-        last, listed = [*(track.result for track in self.tracks), None], [f for _, f in placed]
-        tracks = [later._track(find, recognizer(), is_last, last[i]) for i, find in placed]
+        last, listed, tracks = [*(track.result for track in self.tracks), None], [], []
+        for earlier, find in placed:
+            track = later._track(find, recognizer(), is_last, last[earlier])
+            if track.recognizer.world.evidence:  # Otherwise it was taken for a part of the rig.
+                listed.append(find)
+                tracks.append(track)
         is_joined = any(len(f.leader.sights) > 1 and f.presence() > _SURE for f in listed)
         in_sight = [track for track in tracks if track.result.box]
         if len(self.frames) == 1 and not is_joined and poses_seem_inverted(self.tracks, in_sight):
