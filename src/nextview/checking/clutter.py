@@ -72,8 +72,9 @@ class _Search:
         fitting = shot.crop(shot.window(solid, guesses[0].lie) or window)
         starts = [guesses[0].lie, *self.table.spun(solid, guesses[0].lie)]
         again = self._in(fitting, solid, starts, 0 if fitting is crop else _TRACED // 2)
-        guesses = self.leading([*again, *guesses[fitting is not crop and bool(again) :]])
-        best, *others = guesses
+        if again and fitting is not crop:
+            del guesses[0]  # It has been traced anew, in the better crop.
+        best, *others = self.leading([*again, *guesses])
         fine = Guess.traced(solid, best.lie, shot, best.sights[shot].crop, FINE)
         return self.leading([fine, *others])
 

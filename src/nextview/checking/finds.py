@@ -88,8 +88,9 @@ def _joined(guess: Guess, lie: Lie, shots: Sequence[Shot]) -> Guess:
         crops = {
             shot: crops[shot] for shot in crops if _worth(sights[shot]) > math.log(1.3 * _HIDDEN)
         }
-    own = max(guess.sights.items(), key=lambda each: each[1].nats)
-    alone = own[1].nats + max(missed - 1, 0) * math.log(_HIDDEN)
+    alone = max(each.nats for each in guess.sights.values()) + max(missed - 1, 0) * math.log(
+        _HIDDEN
+    )
     if len(crops) < 2:
         return guess._replace(evidence=alone) if len(guess.sights) == 1 else guess
     best, *others = sorted((sights[shot] for shot in crops), key=lambda each: -each.nats)

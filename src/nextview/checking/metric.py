@@ -117,12 +117,13 @@ def located(sightings: Sequence[Sighting], solid: int, *, thorough: bool) -> lis
         sighting.look.try_placing(solid, placing)
     # While a part's mark is hidden, each frame settles on another turn. That is no disagreement.
     found = _joined(sightings, solid)
-    apart = [each for each in found[:_STARTS] if each.joined < len(sightings) > found[0].joined]
     behind = [s.look.best.score - f.score for s in sightings for f in s.look.fits_of(solid)[:1]]
-    apart = apart if np.median(behind) < _MISFIT else []
+    if found[0].joined == len(sightings) or np.median(behind) >= _MISFIT:
+        return found
+    apart = [each for each in found[:_STARTS] if each.joined < len(sightings)]
     for sighting, placing in _placings(sightings, solid, apart):
         sighting.look.hold(solid, placing)
-    return _joined(sightings, solid) if apart else found
+    return _joined(sightings, solid)
 
 
 def _placings(

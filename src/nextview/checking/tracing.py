@@ -57,7 +57,7 @@ class Crop:
     """A window of a frame, whose camera must be known."""
 
     def __init__(self, canvas: Canvas, window: Window, camera: NDArray[np.float64]) -> None:
-        self.canvas, self.window, self.camera = canvas, window, camera
+        self.window = window
         self.rgb, self._inside = canvas.square(window, _CELLS * PATCH)
         self.lens, self.focal = camera @ pose_from(window.lens[0], 0), window.lens[1]
         self.axes = np.eye(7)
