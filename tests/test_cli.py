@@ -50,6 +50,13 @@ def test_identify_imports_nothing_heavy_that_it_does_not_need():
         assert package not in done.stderr
 
 
+def test_identify_leaves_nothing_unprinted_when_it_skips_the_cleanup(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    command = [sys.executable, "-m", "nextview", *IDENTIFY.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout == run(*IDENTIFY.split(), status=done.returncode).stdout != ""
+
+
 def test_version():
     assert run("--version").stdout.startswith("nextview 0.")
 

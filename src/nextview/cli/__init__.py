@@ -3,6 +3,8 @@
 Commands import the library inside their bodies, so that `--help` does not wait for NumPy.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -12,7 +14,7 @@ from typing import Annotated, Any
 
 import typer
 
-from nextview.cli import demo, edit, find, identify, measure, report, rig, serve, startup, terminal
+from nextview.cli import demo, edit, find, identify, measure, report, rig, serve, terminal
 from nextview.cli.options import with_groups
 from nextview.errors import NextviewError, is_out_of_memory
 
@@ -24,14 +26,30 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 
 def main() -> None:
-    startup.collect_garbage_seldom()
     # A failed camera or video has our message, and needs no second one from the decoder.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if sys.argv[1:2] == ["identify"]:
+        return _run_without_cleanup()
+    # Most of a short command is imports, which make many objects and no garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="nextview")
+
+
+def _run_without_cleanup() -> None:
+    """For a command that scripts call for each part, and that leaves no process or file open.
+
+    Unloading Numba and the other modules would take a tenth of its time.
+    """
+    gc.disable()
+    try:
+        app(prog_name="nextview")
+    except SystemExit as end:
+        os._exit(int(end.code or 0))  # Typer has flushed each line.
 
 
 def _show_version(wanted: bool) -> None:

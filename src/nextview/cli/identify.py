@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import nextview
-from nextview.cli import results, startup, terminal
+from nextview.cli import results, terminal
 from nextview.cli.options import (
     AsJson,
     ModelPath,
@@ -50,7 +50,6 @@ def identify(
     views = list(map(read_pose, poses)) if poses else views
     if draw is not None:
         check_drawing(draw, model, photos)
-    startup.collect_no_garbage()
     recognizer = nextview.Recognizer(nextview.load(model), **tuning.keywords())
     for number, (photo, view) in enumerate(zip(photos, views, strict=True)):
         result = recognizer.observe(photo, at=view, mask=masks[number] if masks else None)
