@@ -11,17 +11,17 @@ from typer.testing import CliRunner
 
 import nextview
 from nextview import NextviewError
+from nextview.ambiguity import confusions
+from nextview.ambiguity.cameras import place_cameras
+from nextview.ambiguity.confusions import Rivals
+from nextview.ambiguity.views import play
 from nextview.cli import app
 from nextview.geometry.angles import turn
 from nextview.matching.size import FEWEST_VIEWS
 from nextview.render.mesh import Mesh
 from nextview.render.parts import random_part
 from nextview.render.primitives import box, cylinder, facing, turned
-from nextview.report import confusions
-from nextview.report.cameras import place_cameras
-from nextview.report.confusions import Rivals
 from nextview.report.page import telling_arcs
-from nextview.report.views import play
 from nextview.rigs.virtual import photographed
 
 NEEDED = np.log(99)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -85,6 +86,7 @@ def test_the_sheet_is_bounded_and_still_shows_the_suspect(model):
     faces = {face.label: face for face in model.faces}
     few = replace(faces["clean0"], views=faces["clean0"].views[:1])
     many = [replace(few, label=str(number)) for number in range(10_000)]
-    sheet = np.array(draw_contact_sheet([*many, faces["swap"]], review(model, ["swap"])))
+    large = SimpleNamespace(faces=[*many, faces["swap"]], labels=[*map(str, range(10_000)), "swap"])
+    sheet = np.array(draw_contact_sheet(large, review(model, ["swap"])))
     assert len(sheet) < 130 * MOST_ROWS
     assert (sheet[:200] == (0xD0, 0x20, 0)).all(axis=2).sum() > 1000

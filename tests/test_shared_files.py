@@ -126,7 +126,7 @@ def test_commands_that_edit_at_once_take_turns(path, tmp_path, monkeypatch):
             together.wait(0.5)
         return loaded
 
-    monkeypatch.setattr(nextview, "load", load_together)
+    monkeypatch.setattr("nextview.model.model.load", load_together)
     gear, cog = (photograph(tmp_path / name, seed) for name, seed in [("gear", 7), ("cog", 8)])
     failures = at_once(
         lambda: edit.add(path, [str(gear)], edit.SourceOptions()),
@@ -144,7 +144,7 @@ def test_a_wait_for_another_editor_ends(path, monkeypatch, command):
 
     monkeypatch.setattr(outputs, "_QUIET_WAIT", 0)
     monkeypatch.setattr(outputs, "MOST_WAIT", 0)
-    with outputs.editing(path, NextviewError), ThreadPoolExecutor() as pool:
+    with outputs.locked(path, NextviewError), ThreadPoolExecutor() as pool:
         said = pool.submit(run, command[0], path, command[1], status=2).result().stderr
     assert "waiting for another" in said and ".parts.nextview.lock" in said.split("Error")[1]
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from nextview.geometry.intrinsics import Intrinsics
     from nextview.geometry.view import View
     from nextview.inference.belief import Belief
-    from nextview.model import Model, enroll, load
+    from nextview.model import Model, editing, enroll, load
     from nextview.recognition.recognizer import Recognizer
     from nextview.recognition.result import Candidate, Difference, FrameQuality, Result, Status
     from nextview.recognition.scene import Scene
@@ -36,6 +36,7 @@ __all__ = [
     "Status",
     "View",
     "analyze",
+    "editing",
     "enroll",
     "evaluate",
     "load",
@@ -49,7 +50,7 @@ _HOMES = {
     "geometry.intrinsics": ("Intrinsics",),
     "geometry.view": ("View",),
     "inference.belief": ("Belief",),
-    "model": ("Model", "enroll", "load"),
+    "model": ("Model", "editing", "enroll", "load"),
     "recognition.recognizer": ("Recognizer",),
     "recognition.scene": ("Scene",),
     "report": ("Report", "analyze"),

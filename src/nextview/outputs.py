@@ -6,18 +6,21 @@ import logging
 import os
 import re
 import shutil
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from nextview.errors import NextviewError, OptionError
+from nextview.errors import ModelError, NextviewError, OptionError
 
 MOST_WAIT = 600.0
 """Seconds, for another program's edit to end."""
 
 _QUIET_WAIT = 1.0
 _SIGNED_WITHIN = 1 << 20
+# In many countries a spreadsheet starts a new cell at each semicolon.
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@＝＋－＠])""")
 
 _log = logging.getLogger("nextview")
 
@@ -47,6 +50,8 @@ class FileKind:
             raise self.error(f"{path}: the folder {path.parent} does not exist. Create it first.")
         if path.is_dir():
             raise self.error(f"{path}: this is a folder. Name a file.")
+        if not os.access(path.resolve().parent, os.W_OK):
+            raise self.error(f"{path}: you may not write to this folder. Choose another.")
         if not self.may_replace(path):
             raise self.error(
                 f"{path}: this file exists and is not {self.name}. Choose another name, or "
@@ -68,6 +73,18 @@ def png_signature(software: str) -> bytes:
     """Of a PNG whose text names this `Software`."""
     text = b"Software\0" + software.encode()
     return rb"\x89PNG.*" + re.escape(len(text).to_bytes(4) + b"tEXt" + text)
+
+
+MODEL = FileKind("a model", rb"SQLite format 3\x00.{52}NXVW", ModelError)
+BOP_RESULTS = FileKind("a BOP results file", rb"scene_id,im_id,obj_id,score,R,t,time")
+PLOT_MARK = "nextview evaluate"
+# Matplotlib's own first lines are included, as a document that embeds the plot holds its mark too.
+_PLOT_SIGNATURES = (
+    png_signature(PLOT_MARK),
+    rb"<\?xml[^>]*>\s*<!DOCTYPE svg.{,1000}<dc:title>%b</dc:title>" % PLOT_MARK.encode(),
+    rb"%%PDF-1.\d\n%%\xac\xdc \xab\xba\n.*/Creator \(%b\)" % PLOT_MARK.encode(),
+)
+PLOT = FileKind("a plot that nextview drew", b"|".join(_PLOT_SIGNATURES))
 
 
 @contextmanager
@@ -92,7 +109,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def editing(path: Path, error: type[NextviewError]) -> Iterator[None]:
+def locked(path: Path, error: type[NextviewError]) -> Iterator[None]:
     """Keeps other editors of `path` waiting. It may be nested."""
     from filelock import SoftFileLock, Timeout
 
@@ -121,6 +138,24 @@ def unwritable(path: Path, failure: Exception, error: type[NextviewError]) -> Ne
         fix = "Close that program, or write to another name."
     cause = getattr(failure, "strerror", None) or failure
     return error(f"{path}: cannot be written: {cause}. {fix}")
+
+
+def text_cell(text: str) -> str:
+    """For a CSV file: with an apostrophe wherever a spreadsheet would start a formula."""
+    return _FORMULA.sub("'", text)
+
+
+def check_name(what: str, name: str) -> None:
+    """Refuse a label or face that would not read back from a table as it is."""
+    if (
+        not isinstance(name, str)
+        or not 0 < len(name) <= 1000
+        or name != name.strip()
+        or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    ):
+        raise OptionError(
+            f"The {what} is {name!r:.60}. Give one line of text, with no space at either end."
+        )
 
 
 class _InUse(PermissionError):

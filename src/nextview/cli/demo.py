@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from nextview.cli import results, terminal
-from nextview.cli.edit import check_model_target
 from nextview.cli.find import say_parts
 from nextview.cli.options import AsJson, option
 from nextview.cli.pictures import DEMO_PICTURE
 from nextview.errors import OptionError, choices
+from nextview.outputs import MODEL
 
 
 def demo(
@@ -36,7 +36,7 @@ def demo(
 ) -> None:
     """The whole job on built-in look-alike parts. Needs no files, camera or network."""
     from nextview import View
-    from nextview.demo import enroll_parts, portraits, put_down, recognize
+    from nextview.cli.demo_run import enroll_parts, portraits, put_down, recognize
     from nextview.render.parts import demo_parts
 
     if scene:
@@ -46,7 +46,7 @@ def demo(
         raise OptionError(f"--part is {part!r}. {choices(part, list(parts))}")
     target = None if serve else DEMO_PICTURE.target(output, Path("nextview-demo.png"), model_path)
     if model_path is not None:
-        check_model_target(model_path)
+        MODEL.check_target(model_path.expanduser())
     terminal.note(f"Photographing and enrolling {len(parts)} valves: {', '.join(parts)}.")
     model = enroll_parts(parts)
     if model_path is not None:
@@ -71,7 +71,7 @@ def demo(
     if not as_json:
         results.say_result(result)
 
-    from nextview.plots.run import draw_run
+    from nextview.cli.demo_picture import draw_run
 
     line_up = {label: portraits(mesh) for label, mesh in parts.items()}
     DEMO_PICTURE.save(draw_run(moments, line_up, part, azimuth), target)
@@ -84,7 +84,7 @@ def demo(
 
 def _scene(target: Path, as_json: bool) -> None:
     from nextview import demo_scene
-    from nextview.cli.drawing import scene_drawing
+    from nextview.plots import draw_scene
 
     tell = terminal.note if as_json else terminal.say
     places = (f"{label} at {x:g}, {y:g}" for label, _, _, x, y in demo_scene.LAYOUT)
@@ -94,5 +94,5 @@ def _scene(target: Path, as_json: bool) -> None:
         terminal.say_json({"parts": [each.to_dict() for each in found[-1]], "picture": str(target)})
     else:
         say_parts(f"After {terminal.counted(len(frames), 'view')}", found[-1])
-    DEMO_PICTURE.save(scene_drawing(frames, [""] * len(frames), found, outlines), target)
+    DEMO_PICTURE.save(draw_scene(frames, outlines, found), target)
     tell(f"Saved a picture of the views as {target}.")

@@ -1,12 +1,8 @@
 """The commands that build, edit and describe a model."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -19,20 +15,13 @@ from nextview.cli.options import (
     FullTurn,
     ModelPath,
     SourcePaths,
-    check_writable,
     given,
     numbers,
     option,
 )
 from nextview.cli.review import Sheet, say_enrolled, sheet_target
 from nextview.cli.terminal import counted
-from nextview.errors import ModelError
-from nextview.outputs import editing
-
-if TYPE_CHECKING:
-    from nextview import Model
-    from nextview.imaging.face import Face
-
+from nextview.outputs import MODEL
 
 _SOURCES = {
     "photos": "photos",
@@ -88,7 +77,7 @@ def enroll(
     as_json: AsJson = False,
 ) -> None:
     """Build a model from photos, videos or meshes."""
-    check_model_target(output)
+    MODEL.check_target(output.expanduser())
     sheet = sheet_target(sheet, output)
     options = reading.keywords() | given(
         features=features, preset=preset, dimensions=dimensions, covariance=covariance
@@ -109,7 +98,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Enroll more objects into a model. The earlier photos are not needed."""
-    with edited_model(model, model) as edited:
+    with nextview.editing(model) as edited:
         sheet = sheet_target(sheet, model)
         with working_on(scheduler):
             labels = edited.add(anchored(sources, scheduler), replace=replace, **reading.keywords())
@@ -123,7 +112,7 @@ def remove(
 ) -> None:
     """Take objects out of a model."""
     removed = list(dict.fromkeys(labels))
-    with edited_model(model, model) as edited:
+    with nextview.editing(model) as edited:
         edited.remove(*removed)
     if as_json:
         terminal.say_json({"model": str(model), "removed": removed, "labels": edited.labels})
@@ -135,10 +124,8 @@ def remove(
 def info(model: ModelPath, as_json: AsJson = False) -> None:
     """List a model's objects."""
     loaded = nextview.load(model)
-    objects: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for face in loaded.faces:
-        objects[face.label].append(_described(face))
-    views = sum(len(face.views) for face in loaded.faces)
+    objects = loaded.info()
+    views = sum(face["views"] for faces in objects.values() for face in faces)
     if as_json:
         facts = {"model": str(model), "labels": loaded.labels, "views": views}
         terminal.say_json({**facts, "objects": objects})
@@ -146,22 +133,6 @@ def info(model: ModelPath, as_json: AsJson = False) -> None:
     terminal.say(f"{model}: {counted(len(objects), 'object')}, {counted(views, 'view')}")
     rows = [_row(label, **face) for label, faces in objects.items() for face in faces]
     terminal.say_table(("label", "from", "views", "elevation", "face"), rows)
-
-
-def _described(face: "Face") -> dict[str, Any]:
-    from nextview.matching.solid import MeshFace
-
-    low, high = float(face.views[:, 1].min()), float(face.views[:, 1].max())
-    return {
-        "face": face.name,
-        "prior": face.prior,
-        "kind": face.kind,
-        "views": len(face.views),
-        "elevations": None if math.isnan(low) else (low, high),
-        "axes": ("z-up" if face.solid.turned_upright else "file")
-        if isinstance(face, MeshFace)
-        else None,
-    }
 
 
 def _row(
@@ -176,26 +147,6 @@ def _row(
     heights = " to ".join(dict.fromkeys(f"{each:g}°" for each in elevations or ()))
     source = _SOURCES[kind] + ", stored with Z up" * (axes == "z-up")
     return label, source, views, heights or "not given", f"{face} ({prior:.0%})" if face else "-"
-
-
-@contextmanager
-def edited_model(source: Path, target: Path) -> Iterator["Model"]:
-    """Loads a model and saves it afterward. Other commands that edit `target` wait their turn."""
-    from nextview.model.store import check_is_model
-
-    check_is_model(source.expanduser())
-    check_model_target(target)
-    with editing(target.expanduser(), ModelError):
-        model = nextview.load(source)
-        yield model
-        model.save(target)
-
-
-def check_model_target(path: Path) -> None:
-    from nextview.model.store import MODEL
-
-    MODEL.check_target(path.expanduser())
-    check_writable(path.expanduser())
 
 
 def anchored(sources: list[str], scheduler: str | None) -> list[str]:

@@ -20,7 +20,7 @@ from nextview.cli.options import (
     read_pose,
 )
 from nextview.cli.pictures import DRAWING, check_drawing
-from nextview.outputs import FileKind
+from nextview.outputs import FileKind, text_cell
 
 if TYPE_CHECKING:
     from nextview import Result
@@ -66,9 +66,9 @@ def find(
     if table is not None:
         _save(table, final)
     if draw is not None:
-        from nextview.cli.drawing import scene_drawing
+        from nextview.plots import draw_scene
 
-        DRAWING.save(scene_drawing(photos, [photo.name for photo in photos], found, outlines), draw)
+        DRAWING.save(draw_scene(photos, outlines, found), draw)
 
 
 def say_parts(name: str, parts: Sequence["Result"]) -> None:
@@ -94,8 +94,6 @@ def say_parts(name: str, parts: Sequence["Result"]) -> None:
 
 
 def _save(path: Path, found: Sequence[tuple[Path, Sequence["Result"]]]) -> None:
-    from nextview.sources.table import to_cell
-
     with _PARTS.writing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         rows = csv.writer(file)
         rows.writerow([*_COLUMNS.split(","), *_POSE])
@@ -108,7 +106,7 @@ def _save(path: Path, found: Sequence[tuple[Path, Sequence["Result"]]]) -> None:
                     if pose is None
                     else [*pose[:3, 3].round(6), *pose[:3, :3].round(6).flat]
                 )
-                verdict = each.status, *map(to_cell, names), round(each.probability, 6)
+                verdict = each.status, *map(text_cell, names), round(each.probability, 6)
                 rows.writerow(
-                    [to_cell(str(photo)), number, *verdict, *box, each.size_checked, *place]
+                    [text_cell(str(photo)), number, *verdict, *box, each.size_checked, *place]
                 )

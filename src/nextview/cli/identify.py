@@ -55,9 +55,9 @@ def identify(
         result = recognizer.observe(photo, at=view, mask=masks[number] if masks else None)
         results.warn_of_flaw(photo, result)
     if draw is not None:
-        from nextview.cli.drawing import drawing
+        from nextview.plots import draw_result
 
-        DRAWING.save(drawing(photos, recognizer.outlines, result), draw)
+        DRAWING.save(draw_result(photos, recognizer.outlines, result), draw)
     next_view = None if result.done or poses else recognizer.next_view()
     if as_json:
         move = next_view and {"azimuth": next_view.azimuth, "elevation": next_view.elevation}

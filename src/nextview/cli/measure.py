@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import nextview
 from nextview.cli import terminal
 from nextview.cli.cluster import Scheduler, working_on
-from nextview.cli.edit import anchored, edited_model
+from nextview.cli.edit import anchored
 from nextview.cli.options import (
     AsJson,
     Background,
@@ -15,16 +15,15 @@ from nextview.cli.options import (
     ModelPath,
     RecognizerOptions,
     SourcePaths,
-    check_picture_target,
     given,
     option,
 )
 from nextview.cli.terminal import counted
 from nextview.errors import OptionError
+from nextview.outputs import BOP_RESULTS, PLOT
 
 if TYPE_CHECKING:
-    from nextview.evaluation import Evaluation
-    from nextview.evaluation.scores import Estimate, Scores
+    from nextview.evaluation import Estimate, Evaluation, PoseEvaluation, Scores
 
 _MOST_PAIRS = 10
 
@@ -46,8 +45,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on test photos, recorded runs or a BOP data set."""
-    from nextview.evaluation.bop import is_bop
-    from nextview.evaluation.poses import RESULTS, PoseEvaluation
+    from nextview.evaluation import PoseEvaluation, is_bop
 
     of_poses = len(sources) == 1 and is_bop(sources[0])
     if plot if of_poses else results:
@@ -55,11 +53,10 @@ def evaluate(
             "--results is for a BOP data set, and --plot for all others. Leave it out."
         )
     if results is not None:
-        RESULTS.check_target(results)
+        BOP_RESULTS.check_target(results)
     if plot is not None:
-        from nextview.evaluation.plot import PLOT
-
-        check_picture_target(plot)
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise OptionError(f"{plot}: this is no format to draw in. Name a .png, .svg or .pdf.")
         PLOT.check_target(plot)
     loaded = nextview.load(model)
     with working_on(scheduler) as threads, terminal.progress_bar("Replaying") as progress:
@@ -75,20 +72,14 @@ def evaluate(
         )
     if as_json:
         terminal.say_json(evaluation.to_dict())
-    elif isinstance(evaluation, PoseEvaluation):
-        rates = {
-            "MSSD": evaluation.mssd,
-            "MSPD": evaluation.mspd,
-            "right": evaluation.right,
-            "wrong": evaluation.wrong,
-        }
-        terminal.say_table(
-            ("", "with 95% interval"), [(k, _share(v)) for k, v in rates.items() if v]
-        )
-    else:
-        _say_evaluation(evaluation)
     if isinstance(evaluation, PoseEvaluation):
-        return evaluation.save(results) if results else None
+        if not as_json:
+            _say_recalls(evaluation)
+        if results is not None:
+            evaluation.save(results)
+        return
+    if not as_json:
+        _say_evaluation(evaluation)
     for warning in evaluation.warnings:
         terminal.warn(warning)
     if plot is not None:
@@ -108,7 +99,7 @@ def calibrate(
 ) -> None:
     """Refit a model's confidence and motion noise to labeled runs on your rig."""
     target = output or model
-    with edited_model(model, target) as edited:
+    with nextview.editing(model, target) as edited:
         refit = edited.calibrate(sources, background=background)
     if as_json:
         terminal.say_json({"model": str(target), **asdict(refit)})
@@ -123,6 +114,12 @@ def calibrate(
         terminal.say("  motion noise: too few moves to tell")
     if getattr(refit.after, "ruler", None):
         terminal.say("  size: the camera is fixed, so size now counts on this rig")
+
+
+def _say_recalls(found: "PoseEvaluation") -> None:
+    rates = {"MSSD": found.mssd, "MSPD": found.mspd, "right": found.right, "wrong": found.wrong}
+    rows = [(name, _share(rate)) for name, rate in rates.items() if rate]
+    terminal.say_table(("", "with 95% interval"), rows)
 
 
 def _say_evaluation(evaluation: "Evaluation") -> None:

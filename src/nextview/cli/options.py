@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
@@ -105,22 +104,6 @@ def check_one_each(flag: str, values: list[Any] | None, photos: int) -> None:
             f"There {'is' if photos == 1 else 'are'} {counted(photos, 'photo')}, but "
             f"{len(values)} {flag}. Give one {flag} for each photo, in their order, or none."
         )
-
-
-def check_writable(path: Path) -> None:
-    """Refuse an output path now, and not after the long work."""
-    if not path.parent.is_dir():
-        raise OptionError(f"{path}: the folder {path.parent} does not exist. Create it first.")
-    if path.is_dir():
-        raise OptionError(f"{path}: this is a folder. Name a file.")
-    if not os.access(path.parent, os.W_OK):
-        raise OptionError(f"{path}: you may not write to this folder. Choose another.")
-
-
-def check_picture_target(path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise OptionError(f"{path}: this is no format to draw in. Name a .png, .svg or .pdf.")
-    check_writable(path)
 
 
 _PANEL = "Recognizer"

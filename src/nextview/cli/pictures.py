@@ -7,7 +7,6 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nextview.cli.options import check_writable
 from nextview.errors import OptionError
 from nextview.outputs import FileKind, png_signature
 
@@ -32,7 +31,6 @@ class PictureKind:
             raise OptionError(
                 f"{named}: is named for both the model and the {self.name}. Give two names."
             )
-        check_writable(named)
         self._files.check_target(named)
         return named
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import nextview
 from nextview.cli import terminal
-from nextview.cli.options import AsJson, ModelPath, check_writable, given, numbers, option
+from nextview.cli.options import AsJson, ModelPath, given, numbers, option
 from nextview.cli.terminal import counted
 
 if TYPE_CHECKING:
@@ -30,12 +30,12 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Predict which objects can be confused, from where, and where to put cameras."""
-    from nextview.report.output import check_target
+    from nextview.report import check_target
 
     if output is None and not as_json:
         output = Path(f"{model.stem}-report.html")
     if output is not None:
-        check_writable(check_target(output))
+        check_target(output)
     heights = None
     if elevations is not None:
         heights = numbers("--elevations", elevations, range(1, 11), "up to ten angles: 20,45")

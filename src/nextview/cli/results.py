@@ -86,6 +86,4 @@ def warn_of_flaw(name: object, result: Result) -> None:
 
 
 def _degrees(azimuth: float) -> str:
-    from nextview.geometry.angles import wrap
-
-    return f"{wrap(round(azimuth, 1)):.1f}°"
+    return f"{round(azimuth, 1) % 360:.1f}°"

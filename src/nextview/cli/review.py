@@ -24,20 +24,16 @@ def sheet_target(named: Path | None, model: Path) -> Path:
 
 
 def say_enrolled(model: "Model", labels: list[str], path: Path, sheet: Path, as_json: bool) -> None:
-    from nextview.plots.contact_sheet import draw_contact_sheet
+    from nextview.plots import draw_contact_sheet
     from nextview.review import review
 
-    new = set(labels)
-    faces, suspects = (
-        [face for face in model.faces if face.label in new],
-        review(model, new, progress=True),
-    )
-    views = sum(len(face.views) for face in faces)
+    suspects, objects = review(model, labels, progress=True), model.info()
+    views = sum(face["views"] for label in labels for face in objects[label])
     if not as_json:
-        everything = f", which now has {len(model.labels):,}" * (len(new) < len(model.labels))
+        everything = f", which now has {len(objects):,}" * (len(labels) < len(objects))
         enrolled = f"{counted(len(labels), 'object')} ({counted(views, 'view')})"
         terminal.say(f"Enrolled {enrolled} in {path}{everything}.")
-    SHEET.save(draw_contact_sheet(faces, suspects), sheet)
+    SHEET.save(draw_contact_sheet(model, suspects, labels), sheet)
     if as_json:
         facts = {"model": str(path), "enrolled": labels, "views": views, "labels": model.labels}
         terminal.say_json({**facts, "sheet": str(sheet), "suspects": list(map(asdict, suspects))})

@@ -13,6 +13,7 @@ import nextview
 from nextview.cli import results, terminal
 from nextview.cli.options import AsJson, ModelPath, RecognizerOptions, given, option
 from nextview.errors import OptionError, RigError
+from nextview.outputs import check_name
 
 if TYPE_CHECKING:
     from nextview import Recognizer, Result, Rig
@@ -132,7 +133,6 @@ def run(
     The exit status is that of identify, for the last object.
     """
     from nextview.rigs.record import RecordingRig
-    from nextview.sources.append import check_name
 
     if truth is not None:
         check_name("label", truth)

@@ -8,9 +8,9 @@ import typer
 
 import nextview
 from nextview.cli import terminal
-from nextview.cli.edit import check_model_target
 from nextview.cli.options import ModelPath, RecognizerOptions, option
 from nextview.errors import OptionError
+from nextview.outputs import MODEL
 
 
 def serve(
@@ -43,7 +43,7 @@ def serve(
     if log and no_log:
         raise OptionError("--log and --no-log contradict each other. Give one of them.")
     if edit:
-        check_model_target(model)
+        MODEL.check_target(model.expanduser())
     loaded = None if edit and not model.expanduser().exists() else nextview.load(model)
     log = log or (None if no_log else _log_beside(model))
     options |= {"log": log, "edit": model if edit else None}

@@ -1,5 +1,8 @@
 """Measuring a model on test photos."""
 
+from nextview.evaluation.bop import is_bop
 from nextview.evaluation.measure import Evaluation, evaluate
+from nextview.evaluation.poses import PoseEvaluation
+from nextview.evaluation.scores import Estimate, Scores
 
-__all__ = ["Evaluation", "evaluate"]
+__all__ = ["Estimate", "Evaluation", "PoseEvaluation", "Scores", "evaluate", "is_bop"]

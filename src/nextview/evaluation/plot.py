@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nextview.errors import OptionError
-from nextview.outputs import FileKind, png_signature
+from nextview.outputs import PLOT, PLOT_MARK
 
 if TYPE_CHECKING:
     from nextview.evaluation.findings import Findings
@@ -37,15 +37,11 @@ _STYLE = {
     "legend.frameon": False,
 }
 _PAIRS = 8
-_MARK = "nextview evaluate"
-_METADATA = {"png": {"Software": _MARK}, "svg": {"Creator": _MARK}, "pdf": {"Creator": _MARK}}
-# Matplotlib's own first lines are included, as a document that embeds the plot holds its mark too.
-_SIGNATURES = (
-    png_signature(_MARK),
-    rb"<\?xml[^>]*>\s*<!DOCTYPE svg.{,1000}<dc:title>%b</dc:title>" % _MARK.encode(),
-    rb"%%PDF-1.\d\n%%\xac\xdc \xab\xba\n.*/Creator \(%b\)" % _MARK.encode(),
-)
-PLOT = FileKind("a plot that nextview drew", b"|".join(_SIGNATURES))
+_METADATA = {
+    "png": {"Software": PLOT_MARK},
+    "svg": {"Creator": PLOT_MARK},
+    "pdf": {"Creator": PLOT_MARK},
+}
 
 
 def plot_evaluation(evaluation: Findings, path: str | os.PathLike[str]) -> None:

@@ -20,10 +20,9 @@ from nextview.evaluation.bop import DataSet, Pose, Shot, label_of
 from nextview.evaluation.scores import Estimate, mean, share
 from nextview.geometry.rigid import inverse
 from nextview.model import Model
-from nextview.outputs import FileKind
+from nextview.outputs import BOP_RESULTS
 from nextview.recognition.scene import Scene
 
-RESULTS = FileKind("a BOP results file", rb"scene_id,im_id,obj_id,score,R,t,time")
 _STEPS = np.arange(1, 11)
 
 
@@ -54,9 +53,9 @@ class PoseEvaluation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write BOP's results file."""
-        with RESULTS.writing(Path(path)) as draft, draft.open("w", newline="") as file:
+        with BOP_RESULTS.writing(Path(path)) as draft, draft.open("w", newline="") as file:
             rows = csv.writer(file)
-            rows.writerow(RESULTS.signature.decode().split(","))
+            rows.writerow(BOP_RESULTS.signature.decode().split(","))
             for *ids, score, pose, seconds, _ in self.predictions:
                 numbers = pose[:3, :3].ravel(), 1000 * pose[:3, 3]
                 rows.writerow([*ids, score, *(" ".join(map(str, n)) for n in numbers), seconds])

@@ -1,5 +1,5 @@
 """Enrolled objects: building, editing and storing them."""
 
-from nextview.model.model import Model, enroll, load
+from nextview.model.model import Model, editing, enroll, load
 
-__all__ = ["Model", "enroll", "load"]
+__all__ = ["Model", "editing", "enroll", "load"]

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,11 +28,13 @@ from nextview.imaging.types import ImageLike
 from nextview.inference.evidence import owners_of
 from nextview.inference.prior import Prior
 from nextview.matching.gallery import Gallery
+from nextview.matching.solid import MeshFace
 from nextview.model import store
 from nextview.model.calibrate import Refit, calibrated, kept_calibrated, refitted_to_runs
 from nextview.model.intake import is_enrolled, take_in
 from nextview.model.objects import Objects, turns_among
 from nextview.model.opened import Version
+from nextview.outputs import MODEL, locked
 from nextview.papers.gaussians import ViewGaussians
 from nextview.papers.presets import Preset, preset_for
 from nextview.workers import Work
@@ -85,6 +90,13 @@ class Model:
         if kept is None or kept[0] is not faces:
             kept = self._uniform = faces, Prior(faces)
         return kept[1]
+
+    def info(self) -> dict[str, list[dict[str, Any]]]:
+        """By label, what each resting face was enrolled from. It is ready for JSON."""
+        objects = defaultdict(list)
+        for face in self.faces:
+            objects[face.label].append(_info_on(face))
+        return dict(objects)
 
     def add(
         self,
@@ -209,6 +221,20 @@ def load(path: str | os.PathLike[str], *, features: FeatureFunction | None = Non
     return model
 
 
+@contextmanager
+def editing(
+    path: str | os.PathLike[str], output: str | os.PathLike[str] | None = None
+) -> Iterator[Model]:
+    """Load a model, and afterward save it there or as `output`. Other editors wait their turn."""
+    source, target = Path(path).expanduser(), Path(output or path).expanduser()
+    store.check_is_model(source)
+    MODEL.check_target(target)
+    with locked(target, ModelError):
+        model = load(source)
+        yield model
+        model.save(target)
+
+
 def _restored(path: Path, contents: store.Contents, features: FeatureFunction | None) -> Model:
     if preset := contents.settings.get("preset"):
         if features is not None:
@@ -238,6 +264,21 @@ def _restored(path: Path, contents: store.Contents, features: FeatureFunction | 
     # The file is from a release with other features. It holds all that is needed to refit.
     objects = Objects(chosen).edited(contents.faces, Work(True))
     return Model(refitted_to_runs(objects, contents.runs, contents.fitted), contents.runs)
+
+
+def _info_on(face: Face) -> dict[str, Any]:
+    low, high = float(face.views[:, 1].min()), float(face.views[:, 1].max())
+    axes = None
+    if isinstance(face, MeshFace):
+        axes = "z-up" if face.solid.turned_upright else "file"
+    return {
+        "face": face.name,
+        "prior": face.prior,
+        "kind": face.kind,
+        "views": len(face.views),
+        "elevations": None if math.isnan(low) else (low, high),
+        "axes": axes,
+    }
 
 
 def _with_angles(faces: Sequence[Face]) -> Sequence[Face]:

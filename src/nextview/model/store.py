@@ -22,11 +22,10 @@ from nextview.matching.unordered import UnorderedFace
 from nextview.model import blobs
 from nextview.model.blobs import Blobs, Crops
 from nextview.model.opened import OpenedFile, Version, connect, unreadable, version_of
-from nextview.outputs import FileKind, editing, unwritable
+from nextview.outputs import MODEL, locked, unwritable
 
 FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"NXVW")
-MODEL = FileKind("a model", rb"SQLite format 3\x00.{52}NXVW", ModelError)
 _CHUNK = 1 << 24
 _PARTS = "CREATE TABLE parts (name TEXT NOT NULL, start INTEGER, crc INTEGER, data BLOB NOT NULL)"
 
@@ -48,7 +47,7 @@ def write(path: Path, contents: Contents, last_seen: Version | None) -> Version:
     """
     try:
         MODEL.check_target(path)  # Before a lock is put beside it.
-        with editing(path, ModelError), MODEL.writing(path) as draft:
+        with locked(path, ModelError), MODEL.writing(path) as draft:
             with closing(sqlite3.connect(draft)) as database, database:
                 _fill(database, contents)
                 version = version_of(database)

@@ -1,1 +1,7 @@
-"""Pictures of results. Only this package imports Matplotlib."""
+"""Pictures of enrolled objects and of results."""
+
+from nextview.plots.contact_sheet import draw_contact_sheet
+from nextview.plots.frames import draw_result, draw_scene
+from nextview.plots.illustrator import Illustrator, RingedPhoto, Shot
+
+__all__ = ["Illustrator", "RingedPhoto", "Shot", "draw_contact_sheet", "draw_result", "draw_scene"]

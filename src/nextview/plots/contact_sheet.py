@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +16,7 @@ from nextview.geometry.view import View
 
 if TYPE_CHECKING:
     from nextview.imaging.face import Face
+    from nextview.model import Model
     from nextview.review import Suspect
 
 MOST_ROWS, MOST_COLUMNS = 100, 18
@@ -25,13 +26,17 @@ _INK, _GRAY, _RED = "#1d2733", "#66717e", "#d02000"
 _PROBLEMS = {"segmentation": "odd cut-out", "order": "out of order", "gap": "gap"}
 
 
-def draw_contact_sheet(faces: Sequence[Face], suspects: Sequence[Suspect]) -> Image.Image:
-    """Faces with suspects come first. Its size is bounded, however many there are."""
-    accused: dict[tuple[str, str | None], list[Suspect]] = defaultdict(list)
+def draw_contact_sheet(
+    model: Model, suspects: Sequence[Suspect] = (), labels: Collection[str] | None = None
+) -> Image.Image:
+    """Of these objects, or all. Faces with suspects come first, and its size is bounded."""
+    wanted = set(model.labels if labels is None else labels)
+    faces = [face for face in model.faces if face.label in wanted]
+    by_face: dict[tuple[str, str | None], list[Suspect]] = defaultdict(list)
     for suspect in suspects:
-        accused[suspect.label, suspect.face].append(suspect)
-    shown = sorted(faces, key=lambda face: (face.label, face.name) not in accused)[:MOST_ROWS]
-    columns = min(max(8, *(len(face.views) for face in shown)), MOST_COLUMNS)
+        by_face[suspect.label, suspect.face].append(suspect)
+    shown = sorted(faces, key=lambda face: (face.label, face.name) not in by_face)[:MOST_ROWS]
+    columns = min(max([8, *(len(face.views) for face in shown)]), MOST_COLUMNS)
     width = 2 * _MARGIN + columns * (_TILE + _SPACE) - _SPACE
     top = _MARGIN + 2 * _LINE
     sheet = Image.new("RGB", (width, top + len(shown) * _ROW + _MARGIN), "white")
@@ -40,7 +45,7 @@ def draw_contact_sheet(faces: Sequence[Face], suspects: Sequence[Suspect]) -> Im
         heading += f" These are {len(shown)} of {len(faces):,} rows."
     ImageDraw.Draw(sheet).text((_MARGIN, _MARGIN), heading, _GRAY, font_of(13))
     for row, face in enumerate(shown):
-        _draw_row(sheet, top + row * _ROW, face, accused.get((face.label, face.name), []))
+        _draw_row(sheet, top + row * _ROW, face, by_face.get((face.label, face.name), []))
     return sheet
 
 

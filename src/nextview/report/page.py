@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import jinja2
 
+from nextview.ambiguity import Gap, Pair, Part, Prediction
 from nextview.geometry.view import View
-from nextview.imaging.face import Face
-from nextview.report.facts import Gap, Pair, Part, Report
-from nextview.report.pictures import Album
-from nextview.report.survey import STEP, Survey
+from nextview.plots import Illustrator
+from nextview.report.pictures import Pictures
 
 MOST = {"cards": 12, "rows": 300, "names": 6}
 """How much of each list of pairs is shown. The page says what it leaves out."""
@@ -25,13 +24,11 @@ class Row(NamedTuple):
     """All that the page says of one object."""
 
     part: Part
-    face: Face
-    """Its likeliest."""
     symmetries: Sequence[int]
     gaps: Sequence[Gap]
 
 
-def render(report: Report, survey: Survey, faces: Sequence[Face], title: str) -> str:
+def render(report: Prediction, illustrator: Illustrator, title: str) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("nextview.report"),
         autoescape=True,
@@ -46,18 +43,18 @@ def render(report: Report, survey: Survey, faces: Sequence[Face], title: str) ->
         degrees=_degrees,
         by_elevation=_by_elevation,
     )
-    rows = _rows(report, faces)
+    rows = _rows(report)
     environment.globals.update(
         report=report,
         most=MOST,
-        album=Album(survey),
+        pictures=Pictures(report, illustrator),
         arcs=telling_arcs,
         anchors={row.part.label: f"object-{number}" for number, row in enumerate(rows, 1)},
     )
     return environment.get_template("report.html").render(title=title, rows=rows)
 
 
-def telling_arcs(report: Report, pair: Pair) -> list[tuple[float, float]]:
+def telling_arcs(report: Prediction, pair: Pair) -> list[tuple[float, float]]:
     """The runs of azimuths, first and last, that settle a pair at its best elevation."""
     if pair.best_view is None:
         return []
@@ -66,18 +63,17 @@ def telling_arcs(report: Report, pair: Pair) -> list[tuple[float, float]]:
     start = telling.index(False) if False in telling else 0
     around = [(start + step) % len(row) for step in range(len(row))]
     runs = [list(run) for tells, run in groupby(around, telling.__getitem__) if tells]
-    return sorted((run[0] * STEP, run[-1] * STEP) for run in runs)
+    return sorted((report.azimuths[run[0]], report.azimuths[run[-1]]) for run in runs)
 
 
-def _rows(report: Report, faces: Sequence[Face]) -> list[Row]:
+def _rows(report: Prediction) -> list[Row]:
     """First the objects that need photos, then those with look-alikes."""
-    likeliest = {face.label: face for face in sorted(faces, key=attrgetter("prior"))}
     symmetries, gaps = defaultdict(list), defaultdict(list)
     for each in report.objects:
         symmetries[each.side.label].append(each.symmetry)
     for gap in report.gaps:
         gaps[gap.side.label].append(gap)
-    rows = (Row(p, likeliest[p.label], symmetries[p.label], gaps[p.label]) for p in report.parts)
+    rows = (Row(p, symmetries[p.label], gaps[p.label]) for p in report.parts)
     return sorted(rows, key=lambda row: (not row.gaps, -len(row.part.look_alikes)))
 
 

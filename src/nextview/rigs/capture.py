@@ -9,8 +9,9 @@ from pathlib import Path
 
 from nextview.errors import OptionError
 from nextview.geometry.view import View
+from nextview.outputs import check_name
 from nextview.rigs.rig import Rig
-from nextview.sources.append import PhotoFolder, check_name
+from nextview.sources.append import PhotoFolder
 from nextview.sources.table import table_subjects
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from nextview.errors import OptionError
 from nextview.geometry.view import View
 from nextview.imaging.types import ImageLike
+from nextview.outputs import check_name
 from nextview.rigs.rig import Rig
-from nextview.sources.append import PhotoFolder, Row, check_name
+from nextview.sources.append import PhotoFolder, Row
 
 
 class RecordingRig:

@@ -6,7 +6,6 @@ import csv
 import io
 import os
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
@@ -14,11 +13,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from nextview.errors import OptionError, SourceError
+from nextview.errors import SourceError
 from nextview.geometry.view import View
 from nextview.imaging.read import read_image
 from nextview.imaging.types import ImageLike
-from nextview.outputs import editing, replacing, unwritable
+from nextview.outputs import locked, replacing, unwritable
 from nextview.sources.listing import list_folder
 from nextview.sources.table import REQUIRED, TABLE_NAME, Sheet, read_sheet, to_cell
 
@@ -46,7 +45,7 @@ class PhotoFolder:
 
     def editing(self) -> AbstractContextManager[None]:
         """Within this, what was read from the table stays true."""
-        return editing(self.table, SourceError)
+        return locked(self.table, SourceError)
 
     def column(self, name: str) -> set[str]:
         """The values that the table has in one column."""
@@ -122,19 +121,6 @@ class PhotoFolder:
             yield
         except OSError as error:
             raise unwritable(path or self.folder, error, SourceError) from None
-
-
-def check_name(what: str, name: str) -> None:
-    """Refuse a label or face that would not read back from a table as it is."""
-    if (
-        not isinstance(name, str)
-        or not 0 < len(name) <= 1000
-        or name != name.strip()
-        or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
-    ):
-        raise OptionError(
-            f"The {what} is {name!r:.60}. Give one line of text, with no space at either end."
-        )
 
 
 def _number(degrees: float) -> str:

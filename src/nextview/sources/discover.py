@@ -67,6 +67,11 @@ def find_subjects(
     return subjects
 
 
+def is_mesh(name: str) -> bool:
+    """Whether a file of this name would be enrolled as a mesh."""
+    return kind_of(name) == "meshes"
+
+
 def _path_subjects(path: Path, reader: FolderReader) -> list[Subject]:
     if os.path.isdir(path):  # noqa: PTH112 (pathlib raises on a name that is too long)
         if subjects := reader.folder_subjects(path):

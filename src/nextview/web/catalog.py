@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from nextview import Model, Recognizer, enroll
 from nextview.errors import ModelError, OptionError
+from nextview.plots import Illustrator
 from nextview.web.lessons import File, sources_of
 from nextview.web.limits import Limits, Refusal
-from nextview.web.pictures import Illustrator
 from nextview.web.schemas import Lesson, Taught
 
 
@@ -67,7 +67,7 @@ class Catalog:
                     model.add(sources, replace=lesson.replace, **options)
             self._publish(model, file)
         is_mesh = isinstance(sources, Path)
-        photos = 0 if is_mesh else sum(len(f.views) for f in model.faces if f.label == lesson.label)
+        photos = 0 if is_mesh else sum(face["views"] for face in model.info()[lesson.label])
         return Taught(label=lesson.label, photos=photos)
 
     def remove(self, label: str) -> None:
@@ -99,6 +99,4 @@ class Catalog:
 
     def _edition_of(self, model: Model) -> Edition:
         Recognizer(model, **self._defaults)  # Finds a bad option now, and not at each request.
-        return Edition(
-            model, Illustrator(model.faces), self.latest.number + 1 if self.latest else 1
-        )
+        return Edition(model, Illustrator(model), self.latest.number + 1 if self.latest else 1)

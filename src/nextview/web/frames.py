@@ -1,13 +1,15 @@
-"""A frame as it was uploaded, and the small copy that is kept to show it again."""
+"""Pictures in and out: a frame as it was uploaded, the copy that is kept of it, and PNG."""
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import io
 import math
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from nextview.imaging.read import FORMATS, read_image
@@ -54,3 +56,13 @@ def kept(sent: Sent, **facts: Any) -> Kept:
     shown.save(file, "JPEG", quality=88)
     width, height = picture.full_size
     return Kept(Frame(digest=sent.digest, width=width, height=height, **facts), file.getvalue())
+
+
+def png(pixels: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def data_url(pixels: np.ndarray) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png(pixels)).decode()}"

@@ -13,10 +13,9 @@ from typing import NamedTuple, TypeAlias
 from nextview import Photo
 from nextview.errors import ImageError, SourceError
 from nextview.imaging.read import read_image
-from nextview.sources.listing import kind_of
-from nextview.web.frames import check_pixels
+from nextview.sources.discover import is_mesh
+from nextview.web.frames import check_pixels, png
 from nextview.web.limits import Refusal
-from nextview.web.pictures import png
 
 Roi: TypeAlias = tuple[int, int, int, int]
 
@@ -36,7 +35,7 @@ def sources_of(
     label: str, files: Sequence[File], most_pixels: int, roi: Roi | None
 ) -> Iterator[list[Photo] | Path]:
     """Errors raised within speak of the files as they were uploaded."""
-    meshes = [file for file in files if kind_of(file.name) == "meshes"]
+    meshes = [file for file in files if is_mesh(file.name)]
     if len(meshes) > 1:
         raise Refusal(422, "There are several CAD files. Send one for each part.", "mesh")
     for file in files:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import secrets
 import threading
 import time
@@ -11,12 +12,22 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from nextview import FrameQuality, Model, Recognizer, Result, Rig, View
-from nextview.geometry.angles import turn
-from nextview.web.frames import Kept, Sent, kept
+from nextview.imaging.read import read_image
+from nextview.plots import Illustrator, Shot
+from nextview.web.frames import Kept, Sent, data_url, kept, png
 from nextview.web.limits import Refusal
 from nextview.web.log import Log
-from nextview.web.pictures import Illustrator, Shot, png
-from nextview.web.schemas import Answer, Comparison, Fault, Job, Options, Position, Turn, Upload
+from nextview.web.schemas import (
+    Answer,
+    Comparison,
+    Fault,
+    Job,
+    Options,
+    Position,
+    Ring,
+    Turn,
+    Upload,
+)
 from nextview.web.schemas import Result as JsonResult
 
 MakeRig: TypeAlias = Callable[[], Rig | tuple[Rig, str]]
@@ -30,9 +41,14 @@ _FAULTS: dict[Fault, str] = {
 _SMALLEST_TURN_BY_HAND = 30
 
 
+def _turn(start: View, end: View) -> float:
+    """The shorter way, in degrees clockwise."""
+    return math.remainder(end.azimuth - start.azimuth, 360)
+
+
 def _effort(start: View, end: View) -> float:
     """Of two equally good turns the shorter wins. A tiny one would drown in the hand's error."""
-    degrees = abs(float(turn(start.azimuth, end.azimuth)))
+    degrees = abs(_turn(start, end))
     tiny = degrees < _SMALLEST_TURN_BY_HAND and start.elevation == end.elevation
     return 1e3 if tiny else 1e-5 * degrees
 
@@ -137,12 +153,22 @@ class Recognition:
         if candidate is None or number > len(steps):
             raise Refusal(404, "There is no such view or candidate. See the latest answer.")
         if shot := steps[number - 1].shot:
-            return self._illustrator.likeness(candidate, shot)
-        return self._illustrator.thumbnail(label, candidate.face, candidate.azimuth or 0)
+            return png(self._illustrator.likeness(candidate, shot))
+        return png(self._illustrator.photo(label, candidate.face, View(candidate.azimuth or 0)))
 
     def evidence(self) -> list[Comparison]:
         result, steps = self._seen()
-        return self._illustrator.evidence(result, [step.shot for step in steps if step.shot])
+        shots = [step.shot for step in steps if step.shot]
+        return [
+            Comparison(
+                label=label,
+                view=number,
+                rings=[Ring(x=x, y=y, radius=radius) for x, y, radius in rings],
+                seen=data_url(seen),
+                enrolled=data_url(enrolled),
+            )
+            for label, number, rings, seen, enrolled in self._illustrator.evidence(result, shots)
+        ]
 
     def turntable_frame(self, make_rig: MakeRig, at: View) -> bytes:
         with self._lock:
@@ -150,7 +176,7 @@ class Recognition:
                 made = make_rig()
                 self._rig, self._on_table = made if isinstance(made, tuple) else (made, None)
             self._rig.move(at)
-            return png(self._rig.grab())
+            return png(read_image(self._rig.grab()).rgb)
 
     def _seen(self) -> tuple[Result, list[_Step]]:
         with self._lock:
@@ -186,7 +212,7 @@ class Recognition:
             # A person who forgot the part, or covered the lens, just takes the picture again.
             again = self._options.by_hand and result.frame is FrameQuality.EMPTY
             view = at if again else plan or at
-            degrees = float(turn(at.azimuth, view.azimuth))
+            degrees = _turn(at, view)
             answer.next_view = Position.of(view)
             answer.turn = Turn(
                 degrees=round(abs(degrees), 3),

@@ -13,8 +13,8 @@ import uvicorn
 from threadpoolctl import threadpool_limits
 
 from nextview import Model, Recognizer, View
-from nextview.checking.marks import thumbnail
 from nextview.errors import OptionError
+from nextview.plots import Illustrator
 from nextview.web.app import create_app
 from nextview.web.guard import is_loopback
 from nextview.web.limits import Limits
@@ -74,7 +74,8 @@ def _listen(host: str, port: int) -> socket.socket:
 def _warm_up(model: Model) -> None:
     """Load or compile the kernels, so that the first client does not wait for them."""
     recognizer = Recognizer(model)
-    frame = cv2.cvtColor(thumbnail(model.faces[0], 0, 256), cv2.COLOR_RGBA2mRGBA)[..., :3]
+    photo = Illustrator(model).photo(model.labels[0], side=256)
+    frame = cv2.cvtColor(photo, cv2.COLOR_RGBA2mRGBA)[..., :3]
     for azimuth in (0, 90):
         recognizer.observe(frame, View(azimuth))
         recognizer.next_view()

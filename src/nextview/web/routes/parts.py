@@ -6,6 +6,10 @@ from typing import Annotated
 from fastapi import FastAPI, Query, Request
 from pydantic import FiniteFloat, NonNegativeInt
 
+from nextview import View
+from nextview.errors import OptionError
+from nextview.web.frames import png
+from nextview.web.limits import Refusal
 from nextview.web.routes.bodies import TAKES_FILES, Png, files_in, gives
 from nextview.web.schemas import About, Lesson, Taught
 from nextview.web.station import Station
@@ -26,8 +30,11 @@ def add_to(app: FastAPI, station: Station) -> None:
         photo: NonNegativeInt | None = None,
     ) -> Png:
         """The enrolled photo nearest to an azimuth, or the one of index `photo`."""
-        draw = catalog.edition.illustrator.thumbnail
-        return Png(await station.on_worker(draw, label, face, azimuth, photo))
+        draw, at = catalog.edition.illustrator.photo, View(azimuth) if photo is None else photo
+        try:
+            return Png(await station.on_worker(lambda: png(draw(label, face, at))))
+        except OptionError as error:
+            raise Refusal(404, str(error)) from error
 
     # An edit takes long, so it gets a thread of its own and leaves the workers to the frames.
     @app.post("/api/parts", status_code=201, openapi_extra=TAKES_FILES)

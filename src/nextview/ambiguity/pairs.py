@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from nextview.report.confusions import Confusion
-from nextview.report.facts import Difference, Pair, Side
-from nextview.report.survey import AZIMUTHS, Survey
-from nextview.report.views import decisive
+from nextview.ambiguity.confusions import Confusion
+from nextview.ambiguity.facts import Difference, Pair, Side
+from nextview.ambiguity.survey import AZIMUTHS, Survey
+from nextview.ambiguity.views import decisive
 
 _TELLING_SIZE = 0.04
 _HARDEST_FIRST = get_args(Difference)

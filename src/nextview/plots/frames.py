@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from nextview import Result
-from nextview.imaging.read import read_image
+from nextview.imaging.read import name_of, read_image
 from nextview.imaging.types import ImageLike
 from nextview.plots.contact_sheet import font_of
+from nextview.recognition.result import Result
 
 _SIDE, _SCENE_SIDE, _WIDEST, _CAPTION, _GAP = 480, 960, 2000, 30, 8
 _OUTLINE, _DOUBT, _DIFFERENCE, _PAPER, _INK = "#00d060", "#ffb000", "#ff00aa", "white", "#202020"
@@ -20,7 +20,10 @@ _OUTLINE, _DOUBT, _DIFFERENCE, _PAPER, _INK = "#00d060", "#ffb000", "#ff00aa", "
 Lines = Sequence[np.ndarray]
 
 
-def drawing(photos: Sequence[Path], outlines: Sequence[Lines], result: Result) -> Image.Image:
+def draw_result(
+    photos: Sequence[ImageLike], outlines: Sequence[Lines], result: Result
+) -> Image.Image:
+    """`outlines` are `Recognizer.outlines` after the last photo."""
     tiles = []
     for index, (photo, lines) in enumerate(zip(photos, outlines, strict=True)):
         tiles.append(tile := _Tile(photo, _SIDE))
@@ -30,15 +33,15 @@ def drawing(photos: Sequence[Path], outlines: Sequence[Lines], result: Result) -
             tile.pen.rectangle(around, outline=_PAPER, width=4)
             tile.pen.rectangle(around, outline=_DIFFERENCE, width=3)
     named = result.label or f"the nearest is {result.best_guess}"
-    return _page(f"{result.status}: {named}", tiles, [photo.name for photo in photos])
+    return _page(f"{result.status}: {named}", tiles)
 
 
-def scene_drawing(
+def draw_scene(
     photos: Sequence[ImageLike],
-    names: Sequence[str],
-    found: Sequence[Sequence[Result]],
     outlines: Sequence[Sequence[Lines]],
+    found: Sequence[Sequence[Result]],
 ) -> Image.Image:
+    """For each photo, `Scene.outlines` and the results as they were after it."""
     tiles = [_Tile(photo, _SCENE_SIDE) for photo in photos]
     for tile, parts, lines in zip(tiles, found, outlines, strict=True):
         for part, own in zip(parts, lines, strict=True):
@@ -46,16 +49,14 @@ def scene_drawing(
         for number, part in enumerate(parts, 1):
             if part.box:
                 doubted = "unknown" if part.status == "unknown" else f"{part.best_guess}?"
-                tile.tag(
-                    f"{number} {part.label or doubted:.30}",
-                    part.box,
-                    _OUTLINE if part.label else _DOUBT,
-                )
-    return _page("Green: identified. Orange: not identified.", tiles, names)
+                color = _OUTLINE if part.label else _DOUBT
+                tile.tag(f"{number} {part.label or doubted:.30}", part.box, color)
+    return _page("Green: identified. Orange: not identified.", tiles)
 
 
 class _Tile:
     def __init__(self, photo: ImageLike, side: int) -> None:
+        self.name = Path(name_of(photo, "")).name
         picture = read_image(photo, longest=side)
         self.scale = side / max(picture.full_size)
         width, height = (max(round(self.scale * each), 1) for each in picture.full_size)
@@ -75,18 +76,16 @@ class _Tile:
         self.pen.text((left + 3, top + 1), text, _INK, font)
 
 
-def _page(title: str, tiles: Sequence[_Tile], names: Sequence[str]) -> Image.Image:
+def _page(title: str, tiles: Sequence[_Tile]) -> Image.Image:
     width = max(max(tile.image.size) for tile in tiles) + _GAP
-    columns, height = (
-        min(len(tiles), _WIDEST // width),
-        max(t.image.height for t in tiles) + _CAPTION,
-    )
+    height = max(tile.image.height for tile in tiles) + _CAPTION
+    columns = min(len(tiles), _WIDEST // width)
     size = columns * width + _GAP, math.ceil(len(tiles) / columns) * height + _CAPTION
     page = Image.new("RGB", size, _PAPER)
     pen, font = ImageDraw.Draw(page), font_of(15)
     pen.text((_GAP, 6), title, _INK, font)
-    for index, (tile, name) in enumerate(zip(tiles, names, strict=True)):
+    for index, tile in enumerate(tiles):
         left, top = _GAP + index % columns * width, _CAPTION + index // columns * height
         page.paste(tile.image, (left, top))
-        pen.text((left, top + tile.image.height + 4), f"{index + 1}  {name:.44}", _INK, font)
+        pen.text((left, top + tile.image.height + 4), f"{index + 1}  {tile.name:.44}", _INK, font)
     return page

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal, TypeAlias
 
 from nextview.geometry.view import View
+from nextview.imaging.types import Kind
 
 Difference: TypeAlias = Literal["none", "size", "faint", "visible"]
 """No view tells them apart; only size does; only several views together do; one view can."""
@@ -66,6 +65,7 @@ class Part:
     """One enrolled object, however it rests. Without angles, nothing is predicted of it."""
 
     label: str
+    kind: Kind
     look_alikes: tuple[str, ...]
     """Hardest first."""
     expected_views: float | None
@@ -117,7 +117,7 @@ class CameraPlan(Layout):
 
 
 @dataclass(frozen=True)
-class Report:
+class Prediction:
     risk: float
     needed_evidence: float
     """The nats that rule out one rival at this risk."""
@@ -135,21 +135,10 @@ class Report:
     cameras: CameraPlan
     unexamined_pairs: int
     """At least this many may look alike, but were past the limit on work. Nothing counts them."""
-    _render: Callable[[Report, str], str] = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The same facts, ready for `json.dumps`."""
         return _plain(self)
-
-    def html(self, title: str = "Model") -> str:
-        """One page that loads nothing else."""
-        return self._render(self, title)
-
-    def save(self, path: str | os.PathLike[str], title: str = "Model") -> None:
-        """Write the page. If that fails, a file that was there stays whole."""
-        from nextview.report.output import check_target, write
-
-        write(check_target(path), self.html(title))
 
 
 def _plain(value: Any) -> Any:

@@ -8,10 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.geometry.view import View
-from nextview.model import Model, enroll
-from nextview.recognition.recognizer import Recognizer
-from nextview.recognition.result import Result
+from nextview import Model, Recognizer, Result, View, enroll
 from nextview.render.mesh import Mesh
 from nextview.rigs.loop import steps
 from nextview.rigs.virtual import VirtualRig, photographed

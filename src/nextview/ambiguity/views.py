@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.ambiguity.confusions import Rivals
 from nextview.matching import size
-from nextview.report.confusions import Rivals
 
 MOST_VIEWS = 8
 """The recognizer's default budget."""

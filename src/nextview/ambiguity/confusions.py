@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.ambiguity.survey import AZIMUTHS, STEP, Survey, least_margins, margins_between
 from nextview.geometry.angles import turn as turn_between
 from nextview.matching.shortlist import ALIKE
-from nextview.report.survey import AZIMUTHS, STEP, Survey, least_margins, margins_between
 from nextview.workers import Work
 
 MOST_PAIRS = 20_000

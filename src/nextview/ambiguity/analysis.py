@@ -1,40 +1,38 @@
-"""From a model to its report."""
+"""From a model to the findings of its report."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import partial
 from numbers import Real
 from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.checking.turns import TurnAppearance
-from nextview.errors import ModelError, OptionError
-from nextview.geometry.view import View
-from nextview.imaging.face import Face
-from nextview.matching.gallery import Gallery
-from nextview.matching.trials import fit_gallery
-from nextview.model import Model
-from nextview.model.objects import Objects
-from nextview.report.cameras import place_cameras
-from nextview.report.confusions import Rivals, find_confusions, rivals_by_face
-from nextview.report.facts import (
+from nextview.ambiguity.cameras import place_cameras
+from nextview.ambiguity.confusions import Rivals, find_confusions, rivals_by_face
+from nextview.ambiguity.facts import (
     CameraPlan,
     Family,
     Layout,
     ObjectFacts,
     Pair,
     Part,
-    Report,
+    Prediction,
     Side,
 )
-from nextview.report.gaps import gap_of
-from nextview.report.pairs import difference_of, pairs_of
-from nextview.report.survey import AZIMUTHS, Survey
-from nextview.report.views import play
+from nextview.ambiguity.gaps import gap_of
+from nextview.ambiguity.pairs import difference_of, pairs_of
+from nextview.ambiguity.survey import AZIMUTHS, Survey
+from nextview.ambiguity.views import play
+from nextview.checking.turns import TurnAppearance
+from nextview.errors import ModelError, OptionError
+from nextview.geometry.view import View
+from nextview.matching.gallery import Gallery
+from nextview.matching.trials import fit_gallery
+from nextview.model import Model
+from nextview.model.objects import Objects
 from nextview.workers import Work
 
 FAMILY_SHARE = 0.25
@@ -42,17 +40,14 @@ FAMILY_SHARE = 0.25
 _MOST_ELEVATIONS = 10
 
 
-def analyze(
+def predict(
     model: Model,
     *,
     risk: float = 0.01,
     elevations: Sequence[float] | None = None,
     progress: bool = True,
-) -> Report:
-    """Predict what the recognizer will confuse, and where it should look.
-
-    `elevations` are those that your rig can reach; by default, the enrolled ones.
-    """
+) -> Prediction:
+    """The findings of `nextview.analyze`, without the page."""
     appearance = _appearance_of(model)
     gallery = appearance.gallery
     if not (isinstance(risk, Real) and 0 < float(risk) < 0.5):
@@ -71,7 +66,7 @@ def analyze(
     objects = [
         _object(survey, *each, by_size) for each in zip(sides, symmetries, rivals, strict=True)
     ]
-    parts = _parts(model.labels, pairs, objects, weights)
+    parts = _parts(model, pairs, objects, weights)
 
     alike = {label for p in pairs if p.alike_share >= FAMILY_SHARE for label in p.labels}
     unsettled = {label for p in pairs if p.difference in ("none", "faint") for label in p.labels}
@@ -84,7 +79,7 @@ def analyze(
         and gallery.faces[p.first.index].kind != "photos"
         for p in pairs
     )
-    return Report(
+    return Prediction(
         risk=float(risk),
         needed_evidence=survey.needed,
         azimuths=tuple(AZIMUTHS.tolist()),
@@ -97,14 +92,7 @@ def analyze(
         gaps=tuple(sorted(gaps, key=lambda gap: (not gap.hides_detail, -gap.uncertainty))),
         cameras=_camera_plan(survey, sides, rivals, weights, marks),
         unexamined_pairs=unexamined,
-        _render=partial(_page, survey, model.faces),
     )
-
-
-def _page(survey: Survey, faces: Sequence[Face], report: Report, title: str) -> str:
-    from nextview.report.page import render
-
-    return render(report, survey, faces, title)
 
 
 def _appearance_of(model: Model) -> TurnAppearance:
@@ -153,12 +141,12 @@ def _object(
 
 
 def _parts(
-    labels: Sequence[str],
+    model: Model,
     pairs: Sequence[Pair],
     objects: Sequence[ObjectFacts],
     weights: NDArray[np.float64],
 ) -> tuple[Part, ...]:
-    alike: dict[str, list[str]] = {label: [] for label in labels}
+    alike: dict[str, list[str]] = defaultdict(list)
     for first, second in (pair.labels for pair in pairs):
         alike[first].append(second)
         alike[second].append(first)
@@ -166,7 +154,11 @@ def _parts(
     for each, weight in zip(objects, weights, strict=True):
         sums[each.side.label] += weight * np.array([each.expected_views, each.identified_share])
     figures = {label: both.round(3).tolist() for label, both in sums.items()}
-    return tuple(Part(o, tuple(alike[o]), *figures.get(o, (None, None))) for o in labels)
+    kinds = {face.label: face.kind for face in model.faces}
+    return tuple(
+        Part(label, kinds[label], tuple(alike[label]), *figures.get(label, (None, None)))
+        for label in model.labels
+    )
 
 
 def _mean_views(parts: Iterable[Part]) -> float:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.report.confusions import Rivals
-from nextview.report.survey import AZIMUTHS
-from nextview.report.views import decisive
+from nextview.ambiguity.confusions import Rivals
+from nextview.ambiguity.survey import AZIMUTHS
+from nextview.ambiguity.views import decisive
 
 MOST_CAMERAS = 12
 """In one ring they stand 30° apart, which is near enough for a second look at a spot."""

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 if TYPE_CHECKING:
-    from nextview.demo import Moment
+    from nextview.cli.demo_run import Moment
 
 _INK, _GRAY, _PALE = "#1d2733", "#66717e", "#e4e8ed"
 _BLUE, _GREEN, _AMBER, _RED = "#0072b2", "#008a64", "#e69f00", "#d55e00"
