@@ -1,4 +1,5 @@
 import asyncio
+import io
 import json
 import re
 import signal
@@ -198,6 +199,13 @@ def test_uploads_are_bounded():
     assert "megapixels" in refusal(upload(client, path, png(np.zeros((101, 100), np.uint8))))[1]
     statuses = [upload(client, path, EMPTY, azimuth).status_code for azimuth in [*range(9), 7]]
     assert statuses == [200] * 8 + [409, 200]
+
+
+def test_a_heic_upload_is_bounded_too():
+    pillow_heif = pytest.importorskip("pillow_heif")
+    pillow_heif.from_bytes("L", (200, 100), bytes(20_000)).save(file := io.BytesIO())
+    client = client_of(limits=Limits(upload_pixels=10_000))
+    assert refusal(upload(client, start(client), file.getvalue()))[0] == 413
 
 
 def test_stalled_uploads_neither_pile_up_nor_stay():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from nextview.errors import ImageError, is_out_of_memory
 from nextview.imaging.color import coded_conversion
@@ -41,6 +42,8 @@ _UPRIGHT_BY = {
     8: Image.Transpose.ROTATE_90,
 }
 _SENSOR_BITS = (8, 10, 12, 14, 16)
+_DAMAGED = OSError, ValueError, SyntaxError, EOFError, RuntimeError
+"""What Pillow's decoders raise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +103,19 @@ def decode(image: ImageLike | Picture, *, enough: int | None = None, name: str =
         ) from None
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise ImageError(f"{name}: {error.strerror}. Give the path of a readable image.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except _DAMAGED as error:
         raise ImageError(
             f"{name}: the image is truncated or damaged ({str(error).strip()}). "
             "Copy or save it again."
         ) from None
+
+
+def pixel_count(data: bytes) -> int:
+    """Of an encoded image, without decoding it. 0 if its header cannot be read."""
+    try:
+        return math.prod(_opened(io.BytesIO(data), "image").size)
+    except (*_DAMAGED, ImageError, Image.DecompressionBombError):
+        return 0
 
 
 @contextmanager
@@ -145,14 +156,18 @@ def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return pixels
 
 
-def _from_file(file: io.BufferedIOBase, enough: int | None, name: str) -> Picture:
+def _opened(file: io.BufferedIOBase, name: str) -> ImageFile.ImageFile:
     header = file.read(12)
     file.seek(0)
     formats: tuple[str, ...] = FORMATS
     if header[4:8] == b"ftyp" and header[8:] in _HEIF_BRANDS:
         _enable_heif(name)
         formats = ("HEIF", "AVIF")
-    opened = Image.open(file, formats=formats)  # type: ignore[arg-type]
+    return Image.open(file, formats=formats)  # type: ignore[arg-type]
+
+
+def _from_file(file: io.BufferedIOBase, enough: int | None, name: str) -> Picture:
+    opened = _opened(file, name)
     stored_size = opened.size
     if enough is not None:
         opened.draft(None, fitted_size(stored_size, enough))

@@ -5,14 +5,12 @@ from __future__ import annotations
 import base64
 import hashlib
 import io
-import math
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from nextview.imaging.read import FORMATS, read_image
+from nextview.imaging.read import pixel_count, read_image
 from nextview.web.limits import Refusal
 from nextview.web.schemas import Frame
 
@@ -40,10 +38,8 @@ def checked(image: bytes, mask: bytes | None, most_pixels: int) -> Sent:
 
 def check_pixels(data: bytes, most: int) -> None:
     """Refuse a small file that unpacks into a huge picture. The reader reports other faults."""
-    with suppress(OSError, ValueError, SyntaxError, RuntimeError, Image.DecompressionBombError):
-        header = Image.open(io.BytesIO(data), formats=FORMATS)
-        if math.prod(header.size) > most:
-            raise Refusal(413, f"The image has over {most / 1e6:g} megapixels. Send a smaller one.")
+    if pixel_count(data) > most:
+        raise Refusal(413, f"The image has over {most / 1e6:g} megapixels. Send a smaller one.")
 
 
 def kept(sent: Sent, **facts: Any) -> Kept:
