@@ -101,11 +101,9 @@ def _save(path: Path, found: Sequence[tuple[Path, Sequence["Result"]]]) -> None:
             for number, each in enumerate(parts, 1):
                 pose, names = each.world_from_object, (each.label or "", each.best_guess)
                 box = [round(side) for side in each.box] if each.box else [""] * 4
-                place = (
-                    [""] * 12
-                    if pose is None
-                    else [*pose[:3, 3].round(6), *pose[:3, :3].round(6).flat]
-                )
+                place = [""] * 12
+                if pose is not None:
+                    place = [*pose[:3, 3].round(6), *pose[:3, :3].round(6).flat]
                 verdict = each.status, *map(text_cell, names), round(each.probability, 6)
                 rows.writerow(
                     [text_cell(str(photo)), number, *verdict, *box, each.size_checked, *place]

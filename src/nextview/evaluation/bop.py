@@ -64,9 +64,8 @@ class DataSet:
     ) -> tuple[float, float]:
         """MSSD in diameters, and MSPD in pixels."""
         if number not in self._vertices:
-            self._vertices[number] = read_mesh(
-                self._models / f"{label_of(number)}.ply", 0.001
-            ).vertices
+            path = self._models / f"{label_of(number)}.ply"
+            self._vertices[number] = read_mesh(path, 0.001).vertices
         vertices, errors = self._vertices[number], []
         own = vertices @ pose[:3, :3].T + pose[:3, 3]
         for each in truth @ self._symmetries(number):

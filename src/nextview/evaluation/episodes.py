@@ -58,6 +58,7 @@ class Player:
         self._model, self._label, self._options = model, subject.label, options
         self._seed = [seed, zlib.crc32(subject.label.encode())]
         self._stranger = subject.label not in model.labels
+        self._background = read_background(options.get("background"))
         photos = list(subject.photos())
         if not photos:
             raise SourceError(
@@ -135,10 +136,9 @@ class Player:
             return azimuth, ReplayRig(photos, azimuth).views
         wanted = list(self._options["reachable"])
         for photo in photos:
+            taken_at = ReplayRig([photo]).views[0].azimuth
             for first in rng.permutation(len(wanted)):
-                azimuth = float(
-                    wrap(turn(wanted[first].azimuth, ReplayRig([photo]).views[0].azimuth))
-                )
+                azimuth = float(wrap(turn(wanted[first].azimuth, taken_at)))
                 if ReplayRig([photo], azimuth).can_reach(wanted[first]):
                     rig = ReplayRig(photos, azimuth)
                     views = list(filter(rig.can_reach, wanted[first:] + wanted[:first]))
@@ -153,13 +153,8 @@ class Player:
     def _note_photos(self, shown: Sequence[Photo], played: Played) -> None:
         for photo in shown:
             if photo not in self._is_enrolled:
-                self._is_enrolled[photo] = self._was_enrolled(photo)
+                self._is_enrolled[photo] = self._model.has_seen(frame_of(photo, self._background))
             played.is_enrolled[self._label, self._numbers[photo]] = self._is_enrolled[photo]
-
-    def _was_enrolled(self, photo: Photo) -> bool:
-        return self._model.has_seen(
-            frame_of(photo, read_background(self._options.get("background")))
-        )
 
 
 def curve_views(options: Mapping[str, Any]) -> int:

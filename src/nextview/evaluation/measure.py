@@ -7,16 +7,15 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nextview.errors import OptionError
 from nextview.evaluation.bop import is_bop
 from nextview.evaluation.episodes import Played, Player, curve_views
 from nextview.evaluation.findings import Findings, accuracy_curve, confusions, reliability
 from nextview.evaluation.poses import PoseEvaluation, evaluate_poses
 from nextview.evaluation.scores import PoseError, Scores
+from nextview.recognition.options import require_whole
 from nextview.recognition.recognizer import Recognizer
 from nextview.sources.discover import Sources, find_subjects
 from nextview.sources.subject import Subject
@@ -28,7 +27,7 @@ MAX_EPISODES = 1_000_000
 _WORKER_START_SECONDS = 3.0
 _BATCHES_PER_WORKER = 4
 
-_Turn = tuple[Subject, int]
+_Episode = tuple[Subject, int]
 
 
 class Evaluation(Findings):
@@ -59,69 +58,64 @@ def evaluate(
     changes the result. `progress` is called with the episodes done and their total.
     A folder in BOP's format gives a `PoseEvaluation` instead.
     """
-    _check_count("episodes", episodes, 1, MAX_EPISODES)
-    _check_count("seed", seed, 0, 2**63)
+    require_whole("episodes", episodes, 1, MAX_EPISODES)
+    require_whole("seed", seed, 0, 2**63)
     if jobs is not None:
-        _check_count("jobs", jobs, 1, 4096)
+        require_whole("jobs", jobs, 1, 4096)
     Recognizer(model, **recognizer_options)  # Refuse a bad option before any work.
     if isinstance(source, str | os.PathLike) and is_bop(source):
         return evaluate_poses(model, Path(source).expanduser(), progress, **recognizer_options)
     subjects = find_subjects(source, full_turn=full_turn)
     each = math.ceil(episodes / len(subjects))
-    turns = [(subject, number) for subject in subjects for number in range(each)]
+    queue = [(subject, number) for subject in subjects for number in range(each)]
     played = Played()
-    for done, part in enumerate(_play_all(model, turns, seed, recognizer_options, jobs), 1):
+    for done, part in enumerate(_play_all(model, queue, seed, recognizer_options, jobs), 1):
         played.extend(part)
         if progress:
-            progress(done, len(turns))
+            progress(done, len(queue))
     return _sum_up(played, model.labels, curve_views(recognizer_options))
 
 
-def _check_count(name: str, value: object, least: int, most: int) -> None:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise OptionError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
-
-
 def _play_all(
-    model: Model, turns: list[_Turn], seed: int, options: Mapping[str, Any], jobs: int | None
+    model: Model, queue: list[_Episode], seed: int, options: Mapping[str, Any], jobs: int | None
 ) -> Iterator[Played]:
     """In order. Left to itself it starts here, and calls workers once they would repay it."""
     from joblib import Parallel, delayed, effective_n_jobs
 
     workers = jobs or effective_n_jobs(-1)
     if jobs is None or workers == 1:
-        for done, played in enumerate(_play(model, turns, seed, options), 1):
+        for done, played in enumerate(_play(model, queue, seed, options), 1):
             yield played
             if done == 1:
                 # The first episode also loads compiled code, so it says nothing of the pace.
                 start = time.perf_counter()
                 continue
             spent = time.perf_counter() - start
-            left = spent / (done - 1) * (len(turns) - done)
+            left = spent / (done - 1) * (len(queue) - done)
             if spent > 0.5 and left * (1 - 1 / workers) > _WORKER_START_SECONDS:
                 break
-        turns = turns[done:]
-    if turns:
-        size = math.ceil(len(turns) / (workers * _BATCHES_PER_WORKER))
-        batches = (turns[first : first + size] for first in range(0, len(turns), size))
+        queue = queue[done:]
+    if queue:
+        size = math.ceil(len(queue) / (workers * _BATCHES_PER_WORKER))
+        batches = (queue[first : first + size] for first in range(0, len(queue), size))
         tasks = (delayed(_play_batch)(model, batch, seed, options) for batch in batches)
         for batch in Parallel(workers, return_as="generator")(tasks):
             yield from batch
 
 
 def _play_batch(
-    model: Model, turns: Sequence[_Turn], seed: int, options: Mapping[str, Any]
+    model: Model, queue: Sequence[_Episode], seed: int, options: Mapping[str, Any]
 ) -> list[Played]:
-    return list(_play(model, turns, seed, options))
+    return list(_play(model, queue, seed, options))
 
 
 def _play(
-    model: Model, turns: Sequence[_Turn], seed: int, options: Mapping[str, Any]
+    model: Model, queue: Sequence[_Episode], seed: int, options: Mapping[str, Any]
 ) -> Iterator[Played]:
     from threadpoolctl import ThreadpoolController
 
     threads = ThreadpoolController()
-    for subject, group in groupby(turns, key=lambda turn: turn[0]):
+    for subject, group in groupby(queue, key=lambda episode: episode[0]):
         player = Player(model, subject, seed, options)
         for _, number in group:
             # Sums round differently on other thread counts, and workers have their own.

@@ -119,10 +119,8 @@ def scored(
         ranked[each.scene, each.image].append(each)
     recalls, right, wrong = [], [], []
     for shot in shots:
-        own, names = (
-            ranked[shot.scene, shot.image],
-            [p for p in ranked[shot.scene, shot.image] if p.named],
-        )
+        own = ranked[shot.scene, shot.image]
+        names = [each for each in own if each.named]
         wrong += [
             not any(_is_near(data, shot, p, t) for t in shot.truths.get(p.object, []))
             for p in names
@@ -160,7 +158,5 @@ def _matched(errors: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 def _is_near(data: DataSet, shot: Shot, prediction: Prediction, truth: Pose) -> bool:
     seen, true = shot.camera.project([prediction.camera_from_object[:3, 3], truth[:3, 3]])
-    return bool(
-        np.linalg.norm(seen - true)
-        < shot.camera.fx * data.diameter(prediction.object) / truth[2, 3] / 2
-    )
+    radius = shot.camera.fx * data.diameter(prediction.object) / truth[2, 3] / 2
+    return bool(np.linalg.norm(seen - true) < radius)

@@ -32,7 +32,7 @@ from nextview.model.confidence_fit import (
     fitted_confidence,
     shown_runs,
 )
-from nextview.model.intake import Album, cut_out_photo, stowed
+from nextview.model.intake import FaceBuilder, cut_out_photo, moved_to_table
 from nextview.model.motion_fit import Track, motion_noise
 from nextview.model.objects import Objects
 from nextview.sources.subject import Subject
@@ -89,7 +89,9 @@ def _take_in_runs(
 ) -> list[Face]:
     """Each recorded run, or each face of an ordinary photo set, as a `Face` of rig views."""
     table, jobs = BlobTable(), [(subject, background, gallery.features) for subject in subjects]
-    runs = [run for found in work(_runs_of, jobs, "Cutting out") for run in stowed(found, table)]
+    runs = [
+        run for found in work(_runs_of, jobs, "Cutting out") for run in moved_to_table(found, table)
+    ]
     for run in runs:
         for name, crop, box in zip(run.photo_names, run.crops, run.boxes.tolist(), strict=True):
             if is_among(Cutout(crop, tuple(box[:4]), tuple(box[4:])), gallery.faces):
@@ -176,12 +178,12 @@ def _familiarity(gallery: Gallery, runs: Sequence[Face]) -> float:
 
 
 def _runs_of(subject: Subject, background: Picture | None, features: Features) -> list[Face]:
-    albums: dict[tuple[str | None, str | None], Album] = defaultdict(Album)
+    builders: dict[tuple[str | None, str | None], FaceBuilder] = defaultdict(FaceBuilder)
     for photo in subject.photos():
         # A real run has blocked frames, which say nothing about the object or the rig.
         if cutout := cut_out_photo(photo, background, features):
-            albums[photo.run, photo.face].add(photo, cutout)
-    return [album.face(subject.label, run, 1.0) for (run, _), album in albums.items()]
+            builders[photo.run, photo.face].add(photo, cutout)
+    return [builder.face(subject.label, run, 1.0) for (run, _), builder in builders.items()]
 
 
 def _own_matches(

@@ -60,7 +60,7 @@ def shown_runs(
 
 def fitted_confidence(runs: Sequence[ShownRun]) -> Confidence:
     trials = [(run.truth, standings) for run in runs for standings in run.standings]
-    # Parts of one shape tie, so only a clear lead of another counts as a mistake.
+    # Parts of one shape tie, so only a clear margin for another counts as a mistake.
     behind = [max(s.scores.values()) - s.scores.get(truth, -np.inf) for truth, s in trials]
     check_labels(runs[0].track.name, [nats > 1 for nats in behind])
     noise = motion_noise([run.track for run in runs])

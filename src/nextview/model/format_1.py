@@ -17,7 +17,7 @@ from nextview.geometry.angles import camera_axes
 from nextview.geometry.placing import Placing
 from nextview.imaging.face import Face
 from nextview.model.blobs import Blobs, BlobTable
-from nextview.model.intake import mesh_faces, stowed
+from nextview.model.intake import mesh_faces, moved_to_table
 from nextview.render.mesh import Mesh
 from nextview.render.shape import Shape
 from nextview.render.surface import MASK, NORMAL
@@ -35,7 +35,9 @@ def with_mesh_faces(faces: Sequence[Face], meshes: Mapping[str, Blobs]) -> list[
     for label, group in groupby(faces, lambda face: face.label):
         own = list(group)
         if label in meshes:
-            own = stowed(mesh_faces(label, _laid(meshes[label], own), turned_upright=True), table)
+            own = moved_to_table(
+                mesh_faces(label, _laid(meshes[label], own), turned_upright=True), table
+            )
         found += own
     return found
 
@@ -51,12 +53,12 @@ def _laid(glb: Blobs, faces: Sequence[Face]) -> Laid:
         [laid_on(_snapped(laid_on(-AXES[up]) @ _down(str(face.name)), sides)) for face in faces]
         for up in ("+z", "+y", "+x", "-z", "-y", "-x")
     ]
-    rotations = min(
-        choices,
-        key=lambda each: round(
-            sum(map(_misfit, [shape] * len(faces), faces, each)) / len(faces), 3
-        ),
-    )
+
+    def mean_misfit(rotations: Sequence[NDArray[np.float64]]) -> float:
+        misfits = (_misfit(shape, *each) for each in zip(faces, rotations, strict=True))
+        return round(sum(misfits) / len(faces), 3)
+
+    rotations = min(choices, key=mean_misfit)
     resting = [Resting(str(f.name), f.prior, r) for f, r in zip(faces, rotations, strict=True)]
     return Laid(mesh, textured, resting, np.unique(faces[0].views[:, 1]).tolist())
 

@@ -1,13 +1,12 @@
-"""From sources to faces: cut each photo out or prepare each mesh, and put it away."""
+"""From sources to faces: cut each photo out or prepare each mesh, and keep it on disk."""
 
 from __future__ import annotations
 
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import PurePath
 from typing import NamedTuple
@@ -48,27 +47,27 @@ def take_in(
     table, faces = BlobTable(), []
     jobs = [(subject, background, features) for subject in subjects]
     for taken in work(_taken, jobs, "Reading"):
-        faces += stowed(taken.faces, table)
+        faces += moved_to_table(taken.faces, table)
         for notice in taken.notices:
             _log.warning("%s", notice)
     return faces
 
 
-def stowed(faces: Sequence[Face], table: BlobTable) -> list[Face]:
+def moved_to_table(faces: Sequence[Face], table: BlobTable) -> list[Face]:
     """The faces of one object, with their blobs moved from memory to the table."""
 
-    def moved(blobs: object) -> range:
+    def rows_of(blobs: object) -> range:
         assert isinstance(blobs, Blobs)
         return table.append(blobs.packed())
 
     if meshes := [face for face in faces if isinstance(face, MeshFace)]:
-        solid = replace(meshes[0].solid, records=Blobs(table, moved(meshes[0].solid.records)))
+        solid = replace(meshes[0].solid, records=Blobs(table, rows_of(meshes[0].solid.records)))
         return [
             MeshFace.of(f.label, f.name, f.prior, solid, f.rotation, f.elevations) for f in meshes
         ]
-    kept = [replace(face, crops=Crops(table, moved(face.crops))) for face in faces]
+    kept = [replace(face, crops=Crops(table, rows_of(face.crops))) for face in faces]
     return [
-        replace(f, records=Blobs(table, moved(f.records))) if isinstance(f, UnorderedFace) else f
+        replace(f, records=Blobs(table, rows_of(f.records))) if isinstance(f, UnorderedFace) else f
         for f in kept
     ]
 
@@ -84,7 +83,7 @@ def mesh_faces(label: str, laid: Laid, *, turned_upright: bool = False) -> list[
     ]
 
 
-class Album:
+class FaceBuilder:
     """Collects the cut-outs of one face, or of one recorded run."""
 
     def __init__(self) -> None:
@@ -142,13 +141,10 @@ def _taken(subject: Subject, background: Picture | None, features: Features) -> 
     checked = _checked(chain([first], photos), subject, has_angles=first.view is not None)
     if first.view is None:
         return _unordered(subject, list(checked), background)
-    taken = _turns(
-        subject, checked, partial(cut_out_photo, background=background, features=features)
-    )
+    taken = _turns(subject, checked, background, features)
     if subject.order_is_angle and any(map(is_no_turn, taken.faces)):
-        faces, notices = _unordered(
-            subject, [replace(p, view=None) for p in subject.photos()], background
-        )
+        unplaced = [replace(photo, view=None) for photo in subject.photos()]
+        faces, notices = _unordered(subject, unplaced, background)
         cause = (
             f"{subject.origin}: these photos are no turn in even steps, so {subject.label} is "
             "enrolled without angles."
@@ -177,38 +173,42 @@ def _checked(photos: Iterable[Photo], subject: Subject, *, has_angles: bool) -> 
 
 
 def _turns(
-    subject: Subject, photos: Iterable[Photo], cut: Callable[[Photo], Cutout | None]
+    subject: Subject, photos: Iterable[Photo], background: Picture | None, features: Features
 ) -> Taken:
-    albums: dict[str | None, Album] = defaultdict(Album)
+    builders: dict[str | None, FaceBuilder] = defaultdict(FaceBuilder)
     missed: dict[str | None, list[Photo]] = defaultdict(list)
     for photo in photos:
-        if cutout := cut(photo):
-            albums[photo.face].add(photo, cutout)
+        if cutout := cut_out_photo(photo, background, features):
+            builders[photo.face].add(photo, cutout)
         else:
             missed[photo.face].append(photo)
     for name, left_out in missed.items():
-        _check_enough(len(albums[name]), FEWEST_VIEWS, left_out)
-    faces = [album.face(subject.label, name, 1 / len(albums)) for name, album in albums.items()]
+        _check_enough(len(builders[name]), FEWEST_VIEWS, left_out)
+    faces = [
+        builder.face(subject.label, name, 1 / len(builders)) for name, builder in builders.items()
+    ]
     for face in faces:
         _check_views(face, subject.origin)
     return Taken(faces, [_left_out(photo) for each in missed.values() for photo in each])
 
 
 def _unordered(subject: Subject, photos: Sequence[Photo], background: Picture | None) -> Taken:
-    album, good, seen, missed = Album(), Gathering(len(photos)), [], []
+    builder, good, seen, missed = FaceBuilder(), Gathering(len(photos)), [], []
     for photo in photos:
         frame = frame_of(photo, background)
         with needing_memory(frame.name):
             if not (parts := parts_in(frame)):
                 missed.append(photo)
                 continue
-            album.add(photo, parts[0].cutout(frame.canvas.size))
+            builder.add(photo, parts[0].cutout(frame.canvas.size))
             seen.append(Views.of_photo(frame, parts[0]))
             good.offer(frame.canvas, parts[0])
-    _check_enough(len(album), 1, missed)
+    _check_enough(len(builder), 1, missed)
     views = Views(*map(np.concatenate, zip(*seen, strict=True)))
     records = Blobs([pack(record_of(each._asdict())) for each in (views, good.fitted())])
-    face = UnorderedFace(**vars(album.face(subject.label, None, 1.0, "unordered")), records=records)
+    face = UnorderedFace(
+        **vars(builder.face(subject.label, None, 1.0, "unordered")), records=records
+    )
     return Taken([face], [_left_out(photo) for photo in missed])
 
 

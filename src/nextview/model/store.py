@@ -177,9 +177,9 @@ def _contents(parts: Mapping[str, bytearray], table: OpenedFile, number: int) ->
         name: np.frombuffer(parts[name], dtype).reshape(shape)
         for name, (dtype, shape) in header["arrays"].items()
     }
-    shelf = _Shelf(table, arrays.pop("views"), arrays.pop("boxes"))
-    faces, runs = ([shelf.face(**each) for each in header[key]] for key in ("faces", "runs"))
-    if meshes := {label: Blobs(table, shelf.rows(1)) for label in header.get("meshes", ())}:
+    reader = _FaceReader(table, arrays.pop("views"), arrays.pop("boxes"))
+    faces, runs = ([reader.face(**each) for each in header[key]] for key in ("faces", "runs"))
+    if meshes := {label: Blobs(table, reader.rows(1)) for label in header.get("meshes", ())}:
         from nextview.model.format_1 import with_mesh_faces  # It needs trimesh, which is slow.
 
         faces = with_mesh_faces(faces, meshes)
@@ -187,7 +187,7 @@ def _contents(parts: Mapping[str, bytearray], table: OpenedFile, number: int) ->
     return Contents(faces, runs, header["settings"], header["fitted"], fitted, number)
 
 
-class _Shelf:
+class _FaceReader:
     """Hands out the rows and the photos in the order in which they were written."""
 
     def __init__(self, table: OpenedFile, views: np.ndarray, boxes: np.ndarray) -> None:
@@ -204,20 +204,12 @@ class _Shelf:
             if label not in self._solids:
                 records = Blobs(self._table, self.rows(Solid.RECORDS))
                 self._solids[label] = Solid(records, kind == "textured", more["turned_upright"])
-            return MeshFace.of(
-                label,
-                name,
-                prior,
-                self._solids[label],
-                np.array(more["rotation"]),
-                more["elevations"],
-            )
+            solid, rotation = self._solids[label], np.array(more["rotation"])
+            return MeshFace.of(label, name, prior, solid, rotation, more["elevations"])
         names = more["photo_names"]
-        self._photo += len(names)
-        span, crops = (
-            slice(self._photo - len(names), self._photo),
-            Crops(self._table, self.rows(len(names))),
-        )
+        span = slice(self._photo, self._photo + len(names))
+        self._photo = span.stop
+        crops = Crops(self._table, self.rows(len(names)))
         common = label, name, prior, kind, self._views[span], self._boxes[span], crops, names
         if kind == "unordered":
             return UnorderedFace(*common, Blobs(self._table, self.rows(UnorderedFace.RECORDS)))

@@ -19,7 +19,7 @@ from nextview.geometry.lattice import Lattice
 from nextview.imaging.face import Face, spans
 from nextview.imaging.frame import Frame, box_of
 from nextview.inference.evidence import Box, Evidence, Flaw, FrameQuality, Sights, owners_of
-from nextview.papers.pixel_space import PixelSpace, enrolled_vector, gray_vector
+from nextview.papers.pixel_space import PixelSpace, gray_vector
 from nextview.papers.presets import Preset
 from nextview.workers import Work
 
@@ -194,7 +194,7 @@ def _distinct(face: Face) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
 
 def _estimate(face: Face, space: PixelSpace, preset: Preset) -> Gaussians:
     """From a view's repeated photos if they are enough, and else from simulated shifts too."""
-    vectors = np.array([enrolled_vector(face, photo) for photo in range(len(face.views))])
+    vectors = np.array([gray_vector(crop) for crop in face.crops])
     points, shifted = space.project(vectors), space.project_shifted(vectors)
     full, identity = preset.covariance == "full", np.eye(preset.dimensions)
     enough = max(_FEWEST_REPEATS, (preset.dimensions + 2) * full)

@@ -39,11 +39,6 @@ def _edges(cover: NDArray[np.uint8]) -> tuple[float, float]:
     return first - 1 - before, last - 1 + after
 
 
-def enrolled_vector(face: Face, photo: int) -> NDArray[np.float32]:
-    crop = face.crops[photo]
-    return gray_vector(crop)
-
-
 @dataclass(frozen=True, eq=False)
 class PixelSpace:
     mean: NDArray[np.float32]
@@ -55,14 +50,15 @@ class PixelSpace:
     def fit(cls, faces: Sequence[Face], dimensions: int) -> PixelSpace:
         from scipy.linalg import eigh
 
-        photos = [(face, photo) for face in faces for photo in range(len(face.views))]
+        photos = [(face.crops, photo) for face in faces for photo in range(len(face.views))]
         if len(photos) <= dimensions:
             raise OptionError(
                 f"dimensions is {dimensions}, but {len(photos)} photos span only "
                 f"{len(photos) - 1}. Ask for fewer dimensions, or enroll more photos."
             )
         chosen = np.sort(np.random.default_rng(0).permutation(len(photos))[:_MOST_FITTED])
-        vectors = np.array([enrolled_vector(*photos[index]) for index in chosen])
+        picked = (photos[index] for index in chosen)
+        vectors = np.array([gray_vector(crops[photo]) for crops, photo in picked])
         mean = vectors.mean(axis=0)
         vectors -= mean
         # XᵀX is far smaller than XXᵀ, and X maps its eigenvectors to theirs.

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextview.geometry.view import View
 from nextview.inference.belief import Belief, Hypotheses
-from nextview.inference.decision import NO_FRAME, Situation, Status, Verdict
+from nextview.inference.decision import Situation, Status, Verdict
 from nextview.papers.gaussians import ViewGaussians
 
 HYPOTHESES = 10
@@ -46,30 +45,21 @@ def table_scores(
     return scores
 
 
-@dataclass(frozen=True)
-class EntropyRule:
+def at_low_entropy(
+    now: Situation, entropy: float, score: float, best_score: Callable[[], float]
+) -> Verdict:
     """Stop when the entropy or the best score is low (Borotschnig et al. 2000, section 5.3)."""
-
-    entropy: float
-    score: float
-    best_score: Callable[[], float]
-
-    def __call__(self, now: Situation) -> Verdict:
-        if not now.usable_frames:
-            return Verdict(Status.UNDECIDED if now.moves_left else Status.AMBIGUOUS, NO_FRAME)
-        if now.belief.entropy() < self.entropy:
-            return Verdict(Status.IDENTIFIED, f"The entropy is under {self.entropy:g}.")
-        if not now.moves_left:
-            return Verdict(Status.AMBIGUOUS, "No view is left to take, and the entropy is high.")
-        if self.score and now.can_plan and self.best_score() < self.score:
-            return Verdict(Status.AMBIGUOUS, "No reachable view is expected to lower the entropy.")
-        return Verdict(Status.UNDECIDED, "Another view is needed.")
+    if now.belief.entropy() < entropy:
+        return Verdict(Status.IDENTIFIED, f"The entropy is under {entropy:g}.")
+    if not now.moves_left:
+        return Verdict(Status.AMBIGUOUS, "No view is left to take, and the entropy is high.")
+    if score and now.can_plan and best_score() < score:
+        return Verdict(Status.AMBIGUOUS, "No reachable view is expected to lower the entropy.")
+    return Verdict(Status.UNDECIDED, "Another view is needed.")
 
 
 def after_all_views(now: Situation) -> Verdict:
     """Deinzer et al. 2001 fuse a fixed number of images, then name the likeliest class."""
-    if not now.usable_frames:
-        return Verdict(Status.UNDECIDED if now.moves_left else Status.AMBIGUOUS, NO_FRAME)
     if now.moves_left:
         return Verdict(Status.UNDECIDED, "Another view is needed.")
     return Verdict(Status.IDENTIFIED, "It is the likeliest after all views, whatever the risk.")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.geometry.view import View
-from nextview.inference.decision import Situation, Verdict
+from nextview.inference.decision import NO_FRAME, Situation, Status, Verdict
 from nextview.inference.planning import Outlook
 from nextview.inference.tactics import Tactics
 from nextview.papers import rules
@@ -40,13 +40,15 @@ class PaperTactics(Tactics):
     def verdict(self, now: Situation) -> Verdict:
         if self.rule:
             return self.rule(now)
+        if not now.usable_frames:
+            return Verdict(Status.UNDECIDED if now.moves_left else Status.AMBIGUOUS, NO_FRAME)
         if not self.stop_entropy:
             return rules.after_all_views(now)
 
         def best_score() -> float:
             return self.gains(now.outlook(), now.moves_left).max()
 
-        return rules.EntropyRule(self.stop_entropy, self.stop_score, best_score)(now)
+        return rules.at_low_entropy(now, self.stop_entropy, self.stop_score, best_score)
 
     def _unmasked_gains(self, outlook: Outlook) -> NDArray[np.float64]:
         if not self.factored:

@@ -64,13 +64,8 @@ def _draw_row(sheet: Image.Image, top: int, face: Face, suspects: Sequence[Suspe
         if photo in marked:
             pen.rectangle((left, upper, left + _TILE - 1, upper + _TILE - 1), None, _RED, 3)
         color = _RED if photo in marked else _GRAY
-        pen.text(
-            (left + _TILE / 2, upper + _TILE + 2),
-            _caption(face, photo),
-            color,
-            font_of(10),
-            anchor="ma",
-        )
+        below = left + _TILE / 2, upper + _TILE + 2
+        pen.text(below, _caption(face, photo), color, font_of(10), anchor="ma")
 
 
 def _caption(face: Face, photo: int) -> str:

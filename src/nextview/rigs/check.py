@@ -92,13 +92,12 @@ def check_rig(
     label: str | None = None,
     saw_clockwise: Callable[[], bool | None] | None = None,
     step: float = 5.0,
-    on_frame: Callable[[float], object] | None = None,
 ) -> RigCheck:
     """Turn an asymmetric object through a little over one turn, and judge the rig by the frames.
 
-    Motion alone cannot tell a mirror from a reversal. Either of two witnesses can: `saw_clockwise`,
-    which asks someone who watched the table from above, or a `recognizer` that knows the object,
-    as `label` if that is given. `on_frame` gets the degrees asked for so far.
+    Motion alone cannot tell a mirror from a reversal. That takes `saw_clockwise`, which asks
+    someone who watched the table from above, or a `recognizer` that knows the object, as `label`
+    if that is given.
     """
     if not 1 <= step <= 15:
         raise OptionError(f"step is {step}. Give 1 to 15 degrees, so that the surface is followed.")
@@ -109,8 +108,6 @@ def check_rig(
             rig.move(View(degrees))
             frames.append(read_image(rig.grab(), longest=_KEPT_SIDE).rgb.copy())
             thumbnails.append(read_image(frames[-1], longest=motion.THUMBNAIL_SIDE).rgb)
-            if on_frame is not None:
-                on_frame(degrees)
         parts = motion.moving_parts(thumbnails)
         if parts is None:
             raise RigError(

@@ -108,8 +108,8 @@ class PhotoFolder:
 
     def _first_source(self, folder: Path, depth: int = 0) -> Path | None:
         listing = list_folder(folder)
-        for name in filter(
-            None, [listing.table, *listing.photos, *listing.videos, *listing.meshes]
+        if name := listing.table or next(
+            iter(listing.photos + listing.videos + listing.meshes), ""
         ):
             return folder / name
         below = (self._first_source(folder / name, depth + 1) for name in listing.folders)

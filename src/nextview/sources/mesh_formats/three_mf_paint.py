@@ -29,19 +29,18 @@ class Painter:
         usual = int(owner.get("pid") or -1), int(owner.get("pindex") or 0)
         properties = np.array([_properties(each, *usual) for each in triangles])
         for number, chosen in groups(properties[:, 0]):
-            group, indices = resources.get(str(number)), properties[chosen, 1:]
+            group: Any = resources.get(str(number))
             kind = None if group is None else etree.QName(group).localname
-            if group is not None and kind in ("basematerials", "colorgroup"):
+            indices = properties[chosen, 1:]
+            if kind in ("basematerials", "colorgroup"):
                 colors = np.array([_color(each) for each in group.iterfind("{*}*")])
                 yield body(corners[chosen], looked_up(colors, indices, "color"))
-            elif kind == "texture2dgroup" and group is not None:
+            elif kind == "texture2dgroup":
                 texture = resources[group.get("texid")]
                 table = np.array([[e.get("u"), e.get("v")] for e in group.iterfind("{*}*")], float)
                 across, up = (_WRAPS.get(texture.get(f"tilestyle{k}"), "repeat") for k in "uv")
-                image, uv = (
-                    self._texture(texture.get("path")),
-                    looked_up(table, indices, "UV point"),
-                )
+                image = self._texture(texture.get("path"))
+                uv = looked_up(table, indices, "UV point")
                 yield textured(self._source, body(corners[chosen]), image, uv, (across, up))
             elif kind in ("multiproperties", "compositematerials"):
                 raise self._source.unread(f"colors mixed by <{kind}>")
