@@ -137,7 +137,7 @@ class RecognizerOptions:
     ] = None
     planner: Annotated[str | None, _tuning("entropy (default) or random.", "NAME")] = None
     move_cost: Annotated[
-        float | None, _tuning("Of 180°, as a share of the best view's gain.", "SHARE")
+        float | None, _tuning("The cost of 180°, as a share of the best view's gain.", "SHARE")
     ] = None
     fusion: Annotated[str | None, _tuning("grid (default) or particles.", "NAME")] = None
     particles: Annotated[int | None, _tuning("The number of particles.", "N")] = None

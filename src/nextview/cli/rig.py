@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -23,14 +24,7 @@ if TYPE_CHECKING:
 _HAND_NOISE = 10.0
 _RECORDED_VIEWS = 4
 """One view often settles a run, but `calibrate` learns from the moves."""
-
-
-def _camera(text: str, *names: str, metavar: str | None = None) -> Any:
-    return option(text, *names, panel="Camera", metavar=metavar)
-
-
-def _table(text: str, *names: str, metavar: str | None = None) -> Any:
-    return option(text, *names, panel="Turntable", metavar=metavar)
+_camera, _table = partial(option, panel="Camera"), partial(option, panel="Turntable")
 
 
 @dataclass(frozen=True)
