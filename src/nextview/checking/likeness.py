@@ -14,9 +14,9 @@ from nextview.matching.unordered import UnorderedFace, similarities
 _NOISE = 0.08
 """Distances under this come from the lamp and the lens, so their ratios mean little."""
 _USUAL_SIMILARITY, _USUAL_PHOTOS, _USUAL_SPREAD = 0.83, 0.5, 0.15
-_STRANGE_SIGMAS, _LEAST_MARGIN, _LEAST_FAMILIAR = 1.5, 0.22, 0.61
+_STRANGE_SIGMAS, _LEAST_MARGIN, _LEAST_FAMILIAR = 1.75, 0.22, 0.61
 _USUAL_SLOPE, _SLOPE_SPREAD = 40.0, 0.5
-_LEAST_SIGMAS = np.array([0.25, 0.025, 0.035, 0.07])
+_LEAST_SIGMAS = np.array([0.25, 0.04, 0.06, 0.07])
 """By which another lamp and mask change the traits: lightness, two hues, and elongation."""
 _UNSEEN_SIDES = np.array([0, 0, 0, 0.4])
 """The σ of each trait from one photo to the next, before any are known."""

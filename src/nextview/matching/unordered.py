@@ -16,13 +16,12 @@ from nextview.features.patches import Patches
 from nextview.features.surface import MAP_SIDE, Reading
 from nextview.imaging.face import Face
 from nextview.imaging.frame import Frame
+from nextview.imaging.tones import tone_of
 from nextview.matching.records import Records, arrays_of
 
 ROLLS = np.arange(8) * (np.pi / 4)
 _FAR = 1.0
 """What a patch's similarity loses for lying a whole picture away, by the square."""
-_VOTES = 4, 2, 1
-"""Of the nearest photos. One alone may be near by an accident of the light."""
 _COMPARED, _OF_EACH, _MOST_OBJECTS = 48, 3, 24
 
 
@@ -72,28 +71,24 @@ class UnorderedFace(Face):
         return {k: v for k, v in vars(self).items() if k not in ("seen", "summaries")}
 
 
-def traits_of_color(rgb: np.ndarray) -> np.ndarray:
-    """From (..., RGB) to the log lightness and two axes of hue."""
-    red, green, blue = np.moveaxis(rgb, -1, 0)
-    light = red + green + blue + 60
-    return np.stack([np.log(light), (red - green) / light, ((red + green) / 2 - blue) / light], -1)
-
-
 def traits_of(reading: Reading) -> NDArray[np.float32]:
     """The part's log lightness, two axes of hue, and the log of its length over its width."""
     rgb = cv2.resize(reading.rgb, (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_AREA)
-    color = traits_of_color(np.median(rgb[reading.central >= 0.8 * reading.central.max()], axis=0))
+    tone = tone_of(*np.median(rgb[reading.central >= 0.8 * reading.central.max()], axis=0))
     sums = cv2.moments(tight_mask(reading).view(np.uint8))
     short, long = (
         np.linalg.eigvalsh([[sums["mu20"], sums["mu11"]], [sums["mu11"], sums["mu02"]]]) + 4
     )
-    return np.array([*color, np.log(long / short) / 2], np.float32)
+    return np.array([*tone, np.log(long / short) / 2], np.float32)
 
 
 def similarities(
     faces: Sequence[UnorderedFace], patches: Patches, held_out: tuple[int, int] | None = None
 ) -> NDArray[np.float64]:
-    """For each face, that of its nearest photos, from -1 to 1. `held_out` is a face and a photo."""
+    """For each face, that of its nearest photo, from -1 to 1. `held_out` is a face and a photo.
+
+    The next nearest have no say, as a side that is seldom up may be in one photo only.
+    """
     summary = patches.summary
     rough = [face.summaries @ summary for face in faces]
     if held_out:
@@ -104,12 +99,8 @@ def similarities(
     for index in nearest:
         own = rough[index]
         best = np.argsort(-own, axis=None)[: max(_OF_EACH, _COMPARED // len(nearest))]
-        by_photo: dict[int, float] = {}
-        for photo, roll in (divmod(i, len(ROLLS)) for i in best.tolist() if own.flat[i] > -np.inf):
-            alike = similarity(patches, faces[index].seen.patches(photo, roll))
-            by_photo[photo] = max(alike, by_photo.get(photo, -1))
-        if closest := sorted(by_photo.values(), reverse=True)[: len(_VOTES)]:
-            found[index] = np.average(closest, weights=_VOTES[: len(closest)])
+        turned = (divmod(i, len(ROLLS)) for i in best.tolist() if own.flat[i] > -np.inf)
+        found[index] = max(similarity(patches, faces[index].seen.patches(*each)) for each in turned)
     return found
 
 
