@@ -10,7 +10,7 @@ import nextview
 from nextview import Scene, View, demo_scene
 from nextview.checking.guesses import CLOSE, FINE, ROUGH, Guess
 from nextview.checking.table import Rests, Table
-from nextview.checking.tracing import Crop, Lie, traced
+from nextview.checking.tracing import Crop, SizedPose, traced
 from nextview.demo_scene import CAMERA, LAYOUT
 from nextview.geometry.placing import degrees_between, rolled
 from nextview.geometry.rigid import into, inverse, rotation_by
@@ -89,33 +89,33 @@ def test_tracing_two_frames_finds_the_pose_and_the_size(model, seed):
         canvas = Canvas(littered(mesh, pose, seed), camera=CAMERA)
         x, y = CAMERA.project(into(pose, center))
         crops.append(Crop(canvas, canvas.window((x - 70, y - 70, x + 70, y + 70), 1.5), pose))
-    start = Lie(rotation_by(rng.normal(0, 0.08, 3)), center + rng.normal(0, 0.002, 3))
-    lie = traced(shape, start, crops, (*ROUGH, *CLOSE, *FINE))
-    assert degrees_between(lie.rotation, np.eye(3)) < 2
-    assert lie.size == pytest.approx(1.05, abs=0.012)
-    assert lie.center == pytest.approx(center, abs=0.0006)
+    start = SizedPose(rotation_by(rng.normal(0, 0.08, 3)), center + rng.normal(0, 0.002, 3))
+    sized = traced(shape, start, crops, (*ROUGH, *CLOSE, *FINE))
+    assert degrees_between(sized.rotation, np.eye(3)) < 2
+    assert sized.size == pytest.approx(1.05, abs=0.012)
+    assert sized.center == pytest.approx(center, abs=0.0006)
 
 
 def test_a_table_favors_what_stands_on_it_and_a_heap_favors_nothing(model):
     solid, eye = model.faces[0].solid, POSES[0][:3, 3]
     rests, places = {solid: Rests.of(model.faces[:1])}, 0.12 * np.exp(1j * np.arange(7))
 
-    def lie(rotation, place, lift=0.0):
-        return Lie(rotation, np.array([place.real, place.imag, solid.shape.center[2] + lift]))
+    def sized(rotation, place, lift=0.0):
+        return SizedPose(rotation, np.array([place.real, place.imag, solid.shape.center[2] + lift]))
 
-    standing = [Guess(solid, lie(rolled(n), p), {}, 4.0) for n, p in enumerate(places[:6])]
+    standing = [Guess(solid, sized(rolled(n), p), {}, 4.0) for n, p in enumerate(places[:6])]
     table, tipped = Table(standing, rests, eye), rotation_by(np.array([0.9, 0, 0]))
-    assert table.is_known and table.nats(solid, lie(rolled(1), 0j)) > 1.5
-    for wrong in lie(tipped, 0j), lie(np.eye(3), 0j, 0.06):
+    assert table.is_known and table.nats(solid, sized(rolled(1), 0j)) > 1.5
+    for wrong in sized(tipped, 0j), sized(np.eye(3), 0j, 0.06):
         assert -2 < table.nats(solid, wrong) < -1
     turns = Rotation.random(6, rng=np.random.default_rng(0)).as_matrix()
     heap = Table(
-        [g._replace(lie=lie(r, p)) for g, r, p in zip(standing, turns, places[:6], strict=True)],
+        [g._replace(pose=sized(r, p)) for g, r, p in zip(standing, turns, places[:6], strict=True)],
         rests,
         eye,
     )
-    assert not heap.is_known and abs(heap.nats(solid, lie(tipped, 0j))) < 0.7
-    assert Table(standing[:1], rests, eye).nats(solid, standing[0].lie) == 0
+    assert not heap.is_known and abs(heap.nats(solid, sized(tipped, 0j))) < 0.7
+    assert Table(standing[:1], rests, eye).nats(solid, standing[0].pose) == 0
 
 
 def test_portraits_leave_no_rotation_far_from_one():

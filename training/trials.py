@@ -68,7 +68,7 @@ def trial(
     # Flat rows are padding only if they hide something; a cut-out on white has them too.
     if (truth[..., MASK] * (1 - inside)).sum() < 1 and rng.random() < 0.5:
         inside[:] = 1
-    reading = Reading(Window(0, 0, SIDE), rgb, tokens, inside, layers_of(rgb, tokens))
+    reading = Reading(Window(0, 0, SIDE), rgb, inside, layers_of(rgb, tokens))
     free = inside * (cv2.dilate(truth[..., MASK] - central, np.ones((3, 3))) < 0.5)
     target, perfect = Target.of(reading), Target(truth, np.repeat(free[..., None], LAYERS, axis=2))
 

@@ -23,20 +23,16 @@ _RIGHT, _WRONG = 0.22, 0.35
 
 
 def trials() -> tuple[np.ndarray, np.ndarray]:
-    """For each guess: its signs, resting and miss. For each find, with the judge's nats too."""
+    """For each guess: its cues, resting and miss. For each find, with the judge's nats too."""
     data = bop.DataSet(data_folder("lm-o"))
     model = nextview.enroll(data.folder / "models", units="mm", progress=False)
-    meshes, aside = (
-        model.appearance.meshes,
-        set_aside(sorted({f"{s.scene:06}" for s in data.shots})),
-    )
+    meshes = model.appearance.meshes
+    aside = set_aside(sorted({f"{shot.scene:06}" for shot in data.shots}))
 
     def misses(guess: Guess, frame: bop.Shot) -> tuple[float, float]:
         """Of the worst vertex, and of the middle."""
-        number, (rotation, center, _) = (
-            int(model.labels[meshes.solids.index(guess.solid)][4:]),
-            guess.lie,
-        )
+        number = int(model.labels[meshes.solids.index(guess.solid)][4:])
+        rotation, center, _ = guess.pose
         pose = pose_from(rotation, center - rotation @ guess.solid.shape.center)
         for truth in frame.truths.get(number, []):
             pixels = frame.camera.fx * data.diameter(number) / truth[2, 3]
@@ -49,7 +45,7 @@ def trials() -> tuple[np.ndarray, np.ndarray]:
     for frame in (each for each in data.shots if f"{each.scene:06}" not in aside):
         shot = Shot(Canvas(frame.path, camera=frame.camera), np.eye(4))
         for find in Finds.none_of(meshes).after(shot).found:
-            rows = [[*g.sights[shot].signs, g.resting, *misses(g, frame)] for g in find.guesses]
+            rows = [[*g.supports[shot].cues, g.resting, *misses(g, frame)] for g in find.guesses]
             guesses += rows
             if find.leader.nats > _WORTH_JUDGING:
                 finds.append([look_at(find, shot, meshes).best.agrees, *rows[0]])
@@ -78,7 +74,7 @@ def fitted(guesses: np.ndarray, finds: np.ndarray) -> dict[str, object]:
     bends = np.linspace(0, _MOST_BEND, 15)
     odds = np.where(is_there, -1, 1) * (linear + bends[:, None] * linear.clip(0))
     return {
-        "signs": pose[:-1].round(2).tolist(),
+        "cues": pose[:-1].round(2).tolist(),
         "offset": round(pose[-1], 2),
         "presence": presence.round(2).tolist(),
         "bend": round(bends[np.logaddexp(0, odds).sum(axis=1).argmin()], 2),

@@ -10,11 +10,11 @@ import math
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from nextview.features.surface import MAP_SIDE, Reading
 from nextview.geometry.placing import USUAL_NEARNESS, Placing
+from nextview.kernels import kernel
 from nextview.render import surface
 from nextview.render.shape import Shape
 from nextview.render.surface import EDGE, MASK, color_layers, depth_at
@@ -76,7 +76,7 @@ def _halved(maps: NDArray[np.float32]) -> NDArray[np.float32]:
     return (maps[::2, ::2] + maps[1::2, ::2] + maps[::2, 1::2] + maps[1::2, 1::2]) / np.float32(4)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _aligned(
     vertices: np.ndarray,
     triangles: np.ndarray,
@@ -114,7 +114,7 @@ def _aligned(
     return best, least / _area(maps, weights)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _area(maps: np.ndarray, weights: np.ndarray) -> float:
     total = 1e-6
     for y in range(len(maps)):
@@ -123,7 +123,7 @@ def _area(maps: np.ndarray, weights: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _linearized(
     drawn: np.ndarray,
     nearest: np.ndarray,
@@ -203,7 +203,7 @@ def _linearized(
     return cost, curvature, slope
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def solved(lower: np.ndarray, slope: np.ndarray) -> np.ndarray:
     """By Cholesky's method, a little damped. Calling LAPACK from here would load all of SciPy."""
     step = slope.copy()
@@ -223,7 +223,7 @@ def solved(lower: np.ndarray, slope: np.ndarray) -> np.ndarray:
     return step
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _moved(placing: np.ndarray, step: np.ndarray) -> np.ndarray:
     moved = placing.copy()
     angle = math.sqrt(step[0] ** 2 + step[1] ** 2 + step[2] ** 2) + 1e-12

@@ -11,7 +11,7 @@ from itertools import islice
 
 from nextview.checking.guesses import CLOSE, FINE, ROUGH, Guess, Shot, distinct
 from nextview.checking.table import Rests, Table
-from nextview.checking.tracing import Crop, Lie
+from nextview.checking.tracing import Crop, SizedPose
 from nextview.imaging.canvas import Window
 from nextview.matching.portraits import portraits_of
 from nextview.matching.solid import Solid
@@ -29,7 +29,7 @@ def guesses_in(
     shot: Shot, earlier: Sequence[Shot], rests: Mapping[Solid, Rests], known: Sequence[Guess]
 ) -> list[Guess]:
     """Other than the `known`, which lead in the `earlier` frames."""
-    eye, found = shot.pose[:3, 3], list[Guess]()
+    eye, found = shot.eye, list[Guess]()
     search = _Search(shot, earlier, Table(known, rests, eye))
     if not search.table.is_known:
         blobs = [(s, *b) for s in rests for b in islice(shot.survey.blobs(portraits_of(s)), 1)]
@@ -69,26 +69,26 @@ class _Search:
         guesses = self._in(crop := shot.crop(window), solid, [], _TRACED)
         if not guesses or guesses[0].nats < _PROMISING:
             return guesses
-        fitting = shot.crop(shot.window(solid, guesses[0].lie) or window)
-        starts = [guesses[0].lie, *self.table.spun(solid, guesses[0].lie)]
+        fitting = shot.crop(shot.window(solid, guesses[0].pose) or window)
+        starts = [guesses[0].pose, *self.table.spun(solid, guesses[0].pose)]
         again = self._in(fitting, solid, starts, 0 if fitting is crop else _TRACED // 2)
         if again and fitting is not crop:
             del guesses[0]  # It has been traced anew, in the better crop.
         best, *others = self.leading([*again, *guesses])
-        fine = Guess.traced(solid, best.lie, shot, best.sights[shot].crop, FINE)
+        fine = Guess.traced(solid, best.pose, shot, best.supports[shot].crop, FINE)
         return self.leading([fine, *others])
 
     def spun(self, guess: Guess) -> list[Guess]:
-        starts = self.table.spun(guess.solid, guess.lie)
-        return self._in(guess.sights[self.shot].crop, guess.solid, starts, 0)
+        starts = self.table.spun(guess.solid, guess.pose)
+        return self._in(guess.supports[self.shot].crop, guess.solid, starts, 0)
 
     def _spots(self, solid: Solid) -> Iterator[Spot]:
         shot, portraits = self.shot, portraits_of(solid)
         if not self.table.is_known:
             return shot.survey.blobs(portraits)
-        rays = shot.camera.rays(shot.survey.pixels) @ shot.pose[:3, :3].T
+        rays = shot.camera.rays(shot.survey.pixels) @ shot.camera_pose[:3, :3].T
         distances = self.table.distances(solid, rays)
-        points = shot.pose[:3, 3] + distances[:, None] * rays
+        points = shot.eye + distances[:, None] * rays
         elsewhere = [
             each.survey.heat_at(portraits, each.pixels_of(points)) for each in self.earlier
         ]
@@ -97,33 +97,34 @@ class _Search:
         )
 
     def leading(self, guesses: Sequence[Guess]) -> list[Guess]:
-        ranked = distinct(list(map(self.rested, guesses)), self.shot.pose[:3, 3])[:_FOLLOWED]
+        ranked = distinct(list(map(self.rested, guesses)), self.shot.eye)[:_FOLLOWED]
         return [each for each in ranked if each.nats > max(ranked[0].nats - _FAR_BEHIND, _HOPELESS)]
 
     def leaders(self, guesses: Sequence[Guess]) -> list[Guess]:
         """The best at each place."""
         kept: list[Guess] = []
         for guess in sorted(guesses, key=lambda each: -each.nats):
-            window = self.shot.window(guess.solid, guess.lie)
+            window = self.shot.window(guess.solid, guess.pose)
             if not window or not any(self._is_at(each, window) for each in kept):
                 kept.append(guess)
         return kept
 
     def rested(self, guess: Guess) -> Guess:
-        return guess._replace(resting=self.table.nats(guess.solid, guess.lie))
+        return guess._replace(resting=self.table.nats(guess.solid, guess.pose))
 
     def _is_at(self, guess: Guess, window: Window) -> bool:
         """Whether the window's middle is well within the guess."""
-        own = self.shot.window(guess.solid, guess.lie, _WELL_WITHIN)
+        own = self.shot.window(guess.solid, guess.pose, _WELL_WITHIN)
         return own is not None and own.meets(window, other_share=0)
 
-    def _in(self, crop: Crop, solid: Solid, starts: Sequence[Lie], more: int) -> list[Guess]:
+    def _in(self, crop: Crop, solid: Solid, starts: Sequence[SizedPose], more: int) -> list[Guess]:
         """From the `starts`, and from `more` of the portraits."""
         laid = []
-        for score, placing in crop.likeness(solid).placings if more else []:
-            resting = self.table.nats(solid, lie := crop.lie(solid.shape, placing), _ROUGH_SLACK)
-            laid.append((_LAID_WORTH * math.log(max(score, 1e-3)) + resting, resting, lie))
+        for score, placing in crop.overlay(solid).placings if more else []:
+            pose = crop.pose_of(solid.shape, placing)
+            resting = self.table.nats(solid, pose, _ROUGH_SLACK)
+            laid.append((_LAID_WORTH * math.log(max(score, 1e-3)) + resting, resting, pose))
         laid = sorted(laid, key=lambda each: -each[0])[:more]
         starts = [*starts, *(self.table.righted(solid, x) if r > 0 else x for _, r, x in laid)]
         rough = self.leading([Guess.traced(solid, each, self.shot, crop, ROUGH) for each in starts])
-        return self.leading([Guess.traced(solid, g.lie, self.shot, crop, CLOSE) for g in rough])
+        return self.leading([Guess.traced(solid, g.pose, self.shot, crop, CLOSE) for g in rough])

@@ -7,13 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nextview.checking.clutter import guesses_in
-from nextview.checking.guesses import CLOSE, FINE, Guess, Shot, Sight, weights
+from nextview.checking.guesses import CLOSE, FINE, Guess, Shot, Support, weights
 from nextview.checking.mesh_set import MeshSet
 from nextview.checking.table import Rests, Table
-from nextview.checking.tracing import Lie, traced
+from nextview.checking.tracing import SizedPose, traced
 from nextview.geometry.placing import degrees_between
 from nextview.matching.portraits import portraits_of
 from nextview.matching.solid import Solid
@@ -58,8 +57,8 @@ class Finds(NamedTuple):
         guesses = guesses_in(shot, self.shots, self.rests, [each.leader for each in self.found])
         if self.shots:
             guesses = _in_all([*(g for each in self.found for g in each.guesses), *guesses], shots)
-        table = Table([each.leader for each in _grouped(guesses)], self.rests, shot.pose[:3, 3])
-        guesses = [each._replace(resting=table.nats(each.solid, each.lie)) for each in guesses]
+        table = Table([each.leader for each in _grouped(guesses)], self.rests, shot.eye)
+        guesses = [each._replace(resting=table.nats(each.solid, each.pose)) for each in guesses]
         return Finds(self.rests, shots, _grouped(guesses))
 
 
@@ -67,83 +66,80 @@ def _in_all(guesses: Sequence[Guess], shots: Sequence[Shot]) -> list[Guess]:
     joined: list[Guess] = []
     for guess in sorted(guesses, key=lambda each: -each.nats):
         if guess.nats > _WORTH_TRYING and not any(
-            all(s in each.sights and guess.is_like(each, s.pose[:3, 3]) for s in guess.sights)
+            all(s in each.supports and guess.is_like(each, s.eye) for s in guess.supports)
             for each in joined
         ):
             joined.append(_joined(guess, _start(guess, guesses, shots), shots))
     return joined
 
 
-def _joined(guess: Guess, lie: Lie, shots: Sequence[Shot]) -> Guess:
+def _joined(guess: Guess, pose: SizedPose, shots: Sequence[Shot]) -> Guess:
     """Traced in all the frames that show it."""
-    solid, sights = guess.solid, guess.sights
-    windows = {shot: shot.window(solid, lie) for shot in shots}
+    solid, supports = guess.solid, guess.supports
+    windows = {shot: shot.window(solid, pose) for shot in shots}
     crops = {shot: shot.crop(window) for shot, window in windows.items() if window}
-    missed = len(crops)
-    for plan in ((40, 2), *CLOSE), FINE:
+    in_view = len(crops)
+    for schedule in ((40, 2), *CLOSE), FINE:
         if len(crops) < 2:
             break
-        lie = traced(solid.shape, lie, list(crops.values()), plan)
-        sights = {shot: Sight.of(solid, lie, crop) for shot, crop in crops.items()}
+        pose = traced(solid.shape, pose, list(crops.values()), schedule)
+        supports = {shot: Support.of(solid, pose, crop) for shot, crop in crops.items()}
         crops = {
-            shot: crops[shot] for shot in crops if _worth(sights[shot]) > math.log(1.3 * _HIDDEN)
+            shot: crops[shot] for shot in crops if _worth(supports[shot]) > math.log(1.3 * _HIDDEN)
         }
-    alone = max(each.nats for each in guess.sights.values()) + max(missed - 1, 0) * math.log(
-        _HIDDEN
-    )
+    alone = max(each.nats for each in guess.supports.values())
+    alone += max(in_view - 1, 0) * math.log(_HIDDEN)
     if len(crops) < 2:
-        return guess._replace(evidence=alone) if len(guess.sights) == 1 else guess
-    best, *others = sorted((sights[shot] for shot in crops), key=lambda each: -each.nats)
+        return guess._replace(evidence=alone) if len(guess.supports) == 1 else guess
+    best, *others = sorted((supports[shot] for shot in crops), key=lambda each: -each.nats)
     evidence = (
-        best.nats + _FRESH * sum(map(_worth, others)) + (missed - len(crops)) * math.log(_HIDDEN)
+        best.nats + _FRESH * sum(map(_worth, others)) + (in_view - len(crops)) * math.log(_HIDDEN)
     )
-    if evidence < alone and len(guess.sights) == 1:
+    if evidence < alone and len(guess.supports) == 1:
         return guess._replace(evidence=alone)
     # A sure match at another size is a larger or smaller copy, and stays a find.
     evidence = max(
-        evidence - 2 * math.log1p((math.log(lie.size) / _USUAL_SIZE) ** 2),
-        min(sights[s].nats for s in crops),
+        evidence - 2 * math.log1p((math.log(pose.size) / _USUAL_SIZE) ** 2),
+        min(supports[s].nats for s in crops),
     )
-    return Guess(solid, lie, {shot: sights[shot] for shot in crops}, evidence)
+    return Guess(solid, pose, {shot: supports[shot] for shot in crops}, evidence)
 
 
-def _worth(sight: Sight) -> float:
+def _worth(support: Support) -> float:
     """The nats from a frame in which a guess from another one was tried."""
-    return float(np.logaddexp(math.log(_HIDDEN), math.log(1 - _HIDDEN) + sight.nats + _UNSOUGHT))
+    return float(np.logaddexp(math.log(_HIDDEN), math.log(1 - _HIDDEN) + support.nats + _UNSOUGHT))
 
 
-def _start(guess: Guess, others: Sequence[Guess], shots: Sequence[Shot]) -> Lie:
+def _start(guess: Guess, others: Sequence[Guess], shots: Sequence[Shot]) -> SizedPose:
     """One frame cannot tell a far part from a large one, so the others choose among those."""
-    if len(guess.sights) > 1:
-        return guess.lie
-    eye, (rotation, center, _) = _eye(guess), guess.lie
+    if len(guess.supports) > 1:
+        return guess.pose
+    eye, (rotation, center, _) = guess.eye, guess.pose
     meetings = (
         _meeting(guess, each) for each in others if each.solid is guess.solid and each.nats > 0
     )
     size = next(filter(None, meetings), None) or _likeliest_size(guess, shots)
-    return Lie(rotation, eye + size * (center - eye), size)
+    return SizedPose(rotation, eye + size * (center - eye), size)
 
 
 def _meeting(one: Guess, other: Guess) -> float | None:
     """The size at which guesses from two places would be the same, if there is one."""
-    baseline, diameter = _eye(other) - _eye(one), one.solid.shape.diameter
-    closing = one.lie.center - _eye(one) - (other.lie.center - _eye(other)) / other.lie.size
+    baseline, diameter = other.eye - one.eye, one.solid.shape.diameter
+    closing = one.pose.center - one.eye - (other.pose.center - other.eye) / other.pose.size
     size = float(baseline @ closing / (closing @ closing + 1e-12))
-    turns = degrees_between(one.lie.rotation @ one.solid.symmetries, other.lie.rotation)
+    turns = degrees_between(one.pose.rotation @ one.solid.symmetries, other.pose.rotation)
     is_near = np.linalg.norm(size * closing - baseline) < _NEAR * diameter * size
     has_parallax = np.linalg.norm(closing) > diameter
     return size if is_near and has_parallax and turns.min() < _SAME_DEGREES else None
 
 
 def _likeliest_size(guess: Guess, shots: Sequence[Shot]) -> float:
-    (own,), (rotation, center, _) = guess.sights, guess.lie
-    portraits, eye = portraits_of(guess.solid), own.pose[:3, 3]
+    (own,), (rotation, center, _) = guess.supports, guess.pose
+    portraits, eye = portraits_of(guess.solid), own.eye
     scores = -_SIZE_WORTH * np.log1p((np.log(_SIZES) / _USUAL_SIZE) ** 2)
     for shot in shots:
         if shot is not own:
-            seen = shot.pose[:3, :3].T @ rotation
-            nearest = int((portraits.rotations.reshape(-1, 9) @ seen.ravel()).argmax())
-            patches = slice(*portraits.starts[nearest : nearest + 2])
+            (patches,) = portraits.nearest(shot.camera_pose[:3, :3].T @ rotation, 1)
             points = center + guess.solid.shape.diameter * portraits.points[patches] @ rotation.T
             pixels = shot.pixels_of(eye + _SIZES[:, None, None] * (points - eye))
             scores += shot.survey.likeness(portraits, patches, pixels)
@@ -154,7 +150,7 @@ def _grouped(guesses: Sequence[Guess]) -> list[Find]:
     finds: list[Find] = []
     for guess in sorted(guesses, key=lambda each: -each.nats):
         if rival := next((each for each in finds if _compete(guess, each.leader)), None):
-            is_new = not any(guess.is_like(each, _eye(guess)) for each in rival.guesses)
+            is_new = not any(guess.is_like(each, guess.eye) for each in rival.guesses)
             if is_new and len(rival.guesses) < _MOST_GUESSES:
                 rival.guesses.append(guess)
         else:
@@ -164,24 +160,24 @@ def _grouped(guesses: Sequence[Guess]) -> list[Find]:
 
 def _compete(guess: Guess, better: Guess) -> bool:
     """Whether both claim the same room, or the same pixels with neither surely before the other."""
-    lengths = [each.solid.shape.diameter * each.lie.size for each in (guess, better)]
-    apart = float(np.linalg.norm(guess.lie.center - better.lie.center))
+    lengths = [each.solid.shape.diameter * each.pose.size for each in (guess, better)]
+    apart = float(np.linalg.norm(guess.pose.center - better.pose.center))
     if apart < _BEFORE * min(lengths) / 2:
         return True
     if guess.nats > 0 and apart > _BEFORE * sum(lengths) and guess.solid is not better.solid:
         return False
     shares = [
         max(_share(guess, better, shot), _share(better, guess, shot))
-        if shot in better.sights
+        if shot in better.supports
         else 0
-        for shot in guess.sights
+        for shot in guess.supports
     ]
     return bool(np.mean(shares) > _OVERLAP)
 
 
 def _share(one: Guess, other: Guess, shot: Shot) -> float:
     """Of what a frame shows of one, how much is also claimed by the other."""
-    (first, _, own), (second, _, claimed) = one.sights[shot], other.sights[shot]
+    (first, _, own), (second, _, claimed) = one.supports[shot], other.supports[shot]
     if not first.window.meets(second.window):
         return 0.0
     side = len(own)
@@ -191,7 +187,3 @@ def _share(one: Guess, other: Guess, shot: Shot) -> float:
     cells = np.floor((rays[:, :2] / rays[:, 2:] * second.focal + 0.5) * side).astype(int)
     columns, rows = cells[((cells >= 0) & (cells < side)).all(axis=1)].T
     return claimed[rows, columns].sum() / (len(places) + 1)
-
-
-def _eye(guess: Guess) -> NDArray[np.float64]:
-    return next(iter(guess.sights)).pose[:3, 3]

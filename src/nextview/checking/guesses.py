@@ -11,86 +11,100 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.checking.tracing import Crop, Lie, Plan, traced
+from nextview.checking.tracing import Crop, Schedule, SizedPose, traced
+from nextview.features.surface import Reading, read
 from nextview.geometry.placing import degrees_between
 from nextview.geometry.rigid import into
 from nextview.imaging.canvas import Canvas, Window
 from nextview.matching.solid import Solid
 from nextview.matching.spotting import Survey
 
-ROUGH: Plan = ((40, 3),)
-CLOSE: Plan = (60, 3), (90, 2)
-FINE: Plan = ((112, 3),)
+ROUGH: Schedule = ((40, 3),)
+CLOSE: Schedule = (60, 3), (90, 2)
+FINE: Schedule = ((112, 3),)
 MARGIN, WEIGHTS = 1.5, Path(__file__).with_name("guesses.json")
 """A crop's side over its part's length."""
-_SAME_WINDOW, _JUDGED_AT, _OWN_COLOR = 0.17, 60, 0.3
+_SAME_CROP, _SAME_READING = 0.17, 0.04
+_JUDGED_AT, _OWN_COLOR = 60, 0.3
 _SAME_DEGREES, _SAME_PLACE = 15.0, 0.2
 
 
 class Shot:
-    """A frame, where its camera stood, and the crops that have been taken of it."""
+    """A frame, where its camera stood, and the crops and readings that have been taken of it."""
 
-    def __init__(self, canvas: Canvas, pose: NDArray[np.float64]) -> None:
+    def __init__(self, canvas: Canvas, camera_pose: NDArray[np.float64]) -> None:
         assert canvas.camera is not None
-        self.canvas, self.pose, self.camera = canvas, pose, canvas.camera
+        self.canvas, self.camera = canvas, canvas.camera
+        self.camera_pose, self.eye = camera_pose, camera_pose[:3, 3]
         self.survey = Survey(canvas)
         self._crops: list[Crop] = []
+        self._readings: list[tuple[Reading, Crop]] = []
 
     def crop(self, window: Window) -> Crop:
         """An earlier one, if that is about the same."""
         for each in self._crops:
-            misses = (abs(a - b) for a, b in zip(each.window.box, window.box, strict=True))
-            if max(misses) < _SAME_WINDOW * window.side:
+            if _miss(each.window, window) < _SAME_CROP:
                 return each
-        self._crops.append(Crop(self.canvas, window, self.pose))
+        self._crops.append(Crop(self.canvas, window, self.camera_pose))
         return self._crops[-1]
+
+    def reading(self, window: Window) -> tuple[Reading, Crop]:
+        """With its crop. An earlier one mostly serves, as later frames move a find little."""
+        for reading, crop in self._readings:
+            if _miss(crop.window, window) < _SAME_READING:
+                return reading, crop
+        reading = read(self.canvas, window, is_alone=False)
+        self._readings.append((reading, Crop(self.canvas, window, self.camera_pose)))
+        return self._readings[-1]
 
     def pixels_of(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """Of (..., 3) in the world. Those that are not before the camera land far outside."""
-        ahead = into(self.pose, points)
+        ahead = into(self.camera_pose, points)
         is_before = ahead[..., 2:] > np.abs(ahead[..., :2]).max(axis=-1, keepdims=True) / 2
         return np.where(is_before, self.camera.project(np.where(is_before, ahead, 1)), -1e6)
 
-    def window(self, solid: Solid, lie: Lie, margin: float = MARGIN) -> Window | None:
+    def window(self, solid: Solid, pose: SizedPose, margin: float = MARGIN) -> Window | None:
         """Around a mesh; `None` unless its middle is near the frame."""
         shape = solid.shape.coarse
-        points = into(
-            self.pose, lie.center + shape.diameter * lie.size * shape.vertices @ lie.rotation.T
-        )
-        if (points[:, 2] < 0.5 * np.linalg.norm(points, axis=1)).any():
+        points = pose.center + shape.diameter * pose.size * shape.vertices @ pose.rotation.T
+        if (corners := self.camera.corners(into(self.camera_pose, points))) is None:
             return None
-        pixels = self.camera.project(points)
-        low, high = pixels.min(axis=0), pixels.max(axis=0)
+        low, high = corners
         rim, region = (high - low) / 4, self.canvas.region
         if (high - rim < region[:2]).any() or (low + rim > region[2:]).any():
             return None
         return self.canvas.window((*low, *high), margin)
 
 
-class Sight(NamedTuple):
-    """Of a guess, in one frame."""
+def _miss(one: Window, other: Window) -> float:
+    """Of the side that differs most, in lengths of the other."""
+    return max(abs(a - b) for a, b in zip(one.box, other.box, strict=True)) / other.side
+
+
+class Support(NamedTuple):
+    """How one frame bears out a guess."""
 
     crop: Crop
-    signs: NDArray[np.float64]
+    cues: NDArray[np.float64]
     shown: NDArray[np.bool_]
     """The places of the crop that are under the mesh, and have the part's colors."""
 
     @classmethod
-    def of(cls, solid: Solid, lie: Lie, crop: Crop) -> Sight:
-        lines = crop.lines(solid.shape, lie, _JUDGED_AT)
-        signs = crop.likeness(solid).signs(crop.placing(solid.shape, lie))
-        return cls(crop, np.r_[lines.signs, signs], lines.chances > _OWN_COLOR)
+    def of(cls, solid: Solid, pose: SizedPose, crop: Crop) -> Support:
+        lines = crop.lines(solid.shape, pose, _JUDGED_AT)
+        cues = crop.overlay(solid).cues(crop.placing(solid.shape, pose))
+        return cls(crop, np.r_[lines.cues, cues], lines.chances > _OWN_COLOR)
 
     @property
     def nats(self) -> float:
         """The log odds that the pose is right, among those that a search ends at."""
-        return float(self.signs @ weights().signs + weights().offset)
+        return float(self.cues @ weights().cues + weights().offset)
 
 
 class Guess(NamedTuple):
     solid: Solid
-    lie: Lie
-    sights: dict[Shot, Sight]
+    pose: SizedPose
+    supports: dict[Shot, Support]
     """In the frames that show it."""
     evidence: float
     """The log odds from those frames."""
@@ -101,23 +115,28 @@ class Guess(NamedTuple):
     def nats(self) -> float:
         return self.evidence + self.resting
 
+    @property
+    def eye(self) -> NDArray[np.float64]:
+        """Where the first frame that shows it was taken."""
+        return next(iter(self.supports)).eye
+
     @classmethod
-    def traced(cls, solid: Solid, start: Lie, shot: Shot, crop: Crop, plan: Plan) -> Guess:
-        lie = traced(solid.shape, start, [crop], plan)
-        sight = Sight.of(solid, lie, crop)
-        return cls(solid, lie, {shot: sight}, sight.nats)
+    def traced(
+        cls, solid: Solid, start: SizedPose, shot: Shot, crop: Crop, schedule: Schedule
+    ) -> Guess:
+        pose = traced(solid.shape, start, [crop], schedule)
+        support = Support.of(solid, pose, crop)
+        return cls(solid, pose, {shot: support}, support.nats)
 
     def is_like(self, other: Guess, seen_from: NDArray[np.float64]) -> bool:
         """Whether the two would look about the same from there."""
         if self.solid is not other.solid:
             return False
-        one, two = self.lie.center - seen_from, other.lie.center - seen_from
-        if (
-            one @ one - (one @ two) ** 2 / (two @ two)
-            > (_SAME_PLACE * self.solid.shape.diameter) ** 2
-        ):
+        one, two = self.pose.center - seen_from, other.pose.center - seen_from
+        squared_miss = one @ one - (one @ two) ** 2 / (two @ two)
+        if squared_miss > (_SAME_PLACE * self.solid.shape.diameter) ** 2:
             return False
-        turns = degrees_between(self.lie.rotation @ self.solid.symmetries, other.lie.rotation)
+        turns = degrees_between(self.pose.rotation @ self.solid.symmetries, other.pose.rotation)
         return bool(turns.min() < _SAME_DEGREES)
 
 
@@ -133,7 +152,7 @@ def distinct(guesses: Sequence[Guess], seen_from: NDArray[np.float64]) -> list[G
 class Weights(NamedTuple):
     """What `benchmarks.fit.clutter` fits to real photos."""
 
-    signs: Sequence[float]
+    cues: Sequence[float]
     offset: float
     presence: Sequence[float]
     bend: float

@@ -40,7 +40,7 @@ class MeshFindings:
 
     @cached_property
     def outline(self) -> list[NDArray[np.float64]]:
-        coverage = self._shape.drawn(self.fit.placing, 3 * MAP_SIDE)[..., MASK]
+        coverage = self._shape.bare.drawn(self.fit.placing, 3 * MAP_SIDE)[..., MASK]
         return self.reading.outline_of(coverage, holes=True)
 
     @cached_property
@@ -110,6 +110,6 @@ class MeshFindings:
             return np.array([np.zeros(3), -placing.rotation[2]])
         nearest = tuple(on_mesh[np.square(on_mesh - cell).sum(axis=1).argmin()])
         # Halfway to the camera, since a mark shows from about where it was seen.
-        normals = cv2.blur(self._shape.drawn(placing, side)[..., NORMAL], (3, 3))
+        normals = cv2.blur(self._shape.bare.drawn(placing, side)[..., NORMAL], (3, 3))
         normal = normals[nearest] - (0, 0, 1)
         return np.array([points[nearest], normal @ placing.rotation / np.linalg.norm(normal)])

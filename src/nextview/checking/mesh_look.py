@@ -111,10 +111,8 @@ class MeshLook(Fitted):
             self.try_placing(solid, self._proposals.at(solid, rotation))
 
     def try_placing(self, solid: int, placing: Placing) -> None:
-        tried, copies = (
-            self._tried.setdefault(solid, []),
-            placing.rotation @ self._symmetries(solid),
-        )
+        tried = self._tried.setdefault(solid, [])
+        copies = placing.rotation @ self._symmetries(solid)
         if all(degrees_between(copies, each).min() > _SAME_POSE for each in tried):
             tried.append(placing.rotation)
             start = self._coarsely(solid, placing, steps=6)
@@ -134,22 +132,12 @@ class MeshLook(Fitted):
         ranked = sorted(self.fits, key=lambda fit: -fit.score)
         close = {f.solid: f for f in reversed(ranked) if f.score > ranked[0].score - _CLOSE_NATS}
         plain = max(close.values(), key=lambda fit: len(self._symmetries(fit.solid)))
-        turns = self._symmetries(plain.solid)
-        turns = (
-            plain.placing.rotation
-            @ turns[:: 1 + len(turns) // _MOST_SPINS]
-            @ plain.placing.rotation.T
-        )
-        marked = [
-            f
-            for f in close.values()
-            if len(self._symmetries(f.solid)) < len(self._symmetries(plain.solid))
-        ]
+        symmetries, seen = self._symmetries(plain.solid), plain.placing.rotation
+        turns = seen @ symmetries[:: 1 + len(symmetries) // _MOST_SPINS] @ seen.T
+        marked = [f for f in close.values() if len(self._symmetries(f.solid)) < len(symmetries)]
         for fit in sorted(marked, key=lambda fit: -fit.score)[:_MOST_SPUN]:
-            shape, starts = (
-                self.solids[fit.solid].shape,
-                (fit.placing._replace(rotation=turn @ fit.placing.rotation) for turn in turns),
-            )
+            shape = self.solids[fit.solid].shape
+            starts = (fit.placing._replace(rotation=each) for each in turns @ fit.placing.rotation)
             spun = [Aligned(fit.solid, *self.target.align(shape, start, 1, 1)) for start in starts]
             self._add(sorted(spun, key=lambda each: each.cost)[:4], most=3)
 

@@ -33,6 +33,7 @@ class MeshSet:
         self.spans = [range(span.start, span.stop) for span in spans(count for _, count in groups)]
         self.owners = np.repeat(np.arange(len(groups)), [count for _, count in groups])
         self._priors = np.array([face.prior for face in faces])
+        self._even_places = lru_cache(maxsize=64)(_even_places)
         self.places = lru_cache(maxsize=256)(self._places)
         self.visible_at = lru_cache(maxsize=16384)(self._visible_at)
 
@@ -66,14 +67,9 @@ class MeshSet:
         )
 
     def _places(self, face: int) -> NDArray[np.float64]:
-        """(places, 2, 3): even points and their normals, of those that its elevations show."""
-        shape, rng, found = self.faces[face].solid.shape, np.random.default_rng(0), []
-        for rotation in around(26):
-            placing = Placing(rotation, 0, 0, 1, 0)
-            points, normals = shape.points(placing, _SIDE), shape.drawn(placing, _SIDE)[..., NORMAL]
-            squarely = np.isfinite(points[..., 0]) & (normals[..., 2] < -0.8)
-            found.append(np.stack([points[squarely], normals[squarely] @ rotation], axis=1))
-        places = rng.permutation(np.concatenate(found))[:_PLACES].astype(np.float64)
+        """Those of its mesh that its elevations show."""
+        shape = self.faces[face].solid.shape
+        places = self._even_places(shape)
         rows = {0, self.lattice.rows // 2, self.lattice.rows - 1}
         nodes = [
             row * self.lattice.columns + column
@@ -84,6 +80,20 @@ class MeshSet:
             [in_sight(shape, self.placing_at(face, node), places) for node in nodes], axis=0
         )
         return places[shown] if shown.any() else places
+
+
+def _even_places(shape: Shape) -> NDArray[np.float64]:
+    """(places, 2, 3): points all over the outside, and their normals."""
+    found = []
+    for rotation in around(26):
+        placing = Placing(rotation, 0, 0, 1, 0)
+        points, normals = (
+            shape.points(placing, _SIDE),
+            shape.bare.drawn(placing, _SIDE)[..., NORMAL],
+        )
+        squarely = np.isfinite(points[..., 0]) & (normals[..., 2] < -0.8)
+        found.append(np.stack([points[squarely], normals[squarely] @ rotation], axis=1))
+    return np.random.default_rng(0).permutation(np.concatenate(found))[:_PLACES].astype(np.float64)
 
 
 def in_sight(shape: Shape, placing: Placing, places: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from nextview.checking.mesh_look import Fit, Fitted
 from nextview.geometry.placing import Placing, degrees_between
-from nextview.geometry.rigid import crossing, into, inverse, pose_from, rotation_by, vector_of
+from nextview.geometry.rigid import crossing, inverse, pose_from, rotation_by, vector_of
 from nextview.inference.pose import COVERAGE, SIGMAS
 from nextview.matching.solid import Solid
 
@@ -44,11 +44,13 @@ class Sighting(NamedTuple):
         return self.world_from_camera @ pose_from(self.look.reading.window.lens[0], 0)
 
     def placing(self, solid: Solid, located: Located) -> Placing | None:
-        x, y, depth = into(self.lens, located.center) / (solid.shape.diameter * located.size)
-        scale = self.look.reading.window.lens[1] / max(depth, 1)
-        if depth < 1 or scale * math.hypot(x, y) > 0.5:
-            return None
-        return Placing(self.lens[:3, :3].T @ located.rotation, x, y, scale, 1 / depth)
+        """`None` unless its middle is in the picture."""
+        focal, diameter = self.look.reading.window.lens[1], solid.shape.diameter * located.size
+        placing = Placing.seen(self.lens, focal, located.rotation, located.center, diameter)
+        is_in_sight = (
+            placing.nearness < 1 and placing.scale * math.hypot(placing.x, placing.y) <= 0.5
+        )
+        return placing if is_in_sight else None
 
 
 class Located(NamedTuple):
@@ -80,9 +82,8 @@ class Located(NamedTuple):
         """`world_from_object` and its 6×6 covariance, in the mesh file's own axes."""
         arm, moving = self.rotation @ solid.shape.center, np.eye(6)
         moving[3:, :3] = crossing(arm)
-        return pose_from(self.rotation, self.center - arm), moving @ self.covariance[
-            :6, :6
-        ] @ moving.T
+        covariance = moving @ self.covariance[:6, :6] @ moving.T
+        return pose_from(self.rotation, self.center - arm), covariance
 
     def updated(
         self, measured: _Measured, symmetries: NDArray[np.float64]
@@ -200,18 +201,12 @@ class _Measured(NamedTuple):
 
 def _joined(sightings: Sequence[Sighting], solid: int) -> list[Located]:
     symmetries = sightings[0].look.solids[solid].symmetries
-    frames = [
-        (
-            sighting,
-            [
-                (fit.score - fits[0].score, _Measured.of(sighting, fit))
-                for fit in fits
-                if fit.score > fits[0].score - _UNLIKELY
-            ],
-        )
-        for sighting in sightings
-        if (fits := sighting.look.fits_of(solid))
-    ]
+    frames = []
+    for sighting in sightings:
+        fits = sighting.look.fits_of(solid)
+        likely = (fit for fit in fits if fit.score > fits[0].score - _UNLIKELY)
+        if own := [(fit.score - fits[0].score, _Measured.of(sighting, fit)) for fit in likely]:
+            frames.append((sighting, own))
     found = []
     for first, own in frames:
         for nats, measured in own[:_STARTS]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -33,7 +34,7 @@ class ColorMisfit(NamedTuple):
 
 
 def color_misfit(reading: Reading, shape: Shape, placing: Placing) -> ColorMisfit | None:
-    maps = shape.drawn(placing, _SIDE)
+    maps = shape.bare.drawn(placing, _SIDE)
     own = cv2.resize(reading.central, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     both = cv2.erode((np.minimum(maps[..., MASK], own) > 0.5).view(np.uint8), np.ones((2, 2))) > 0
     if both.sum() < 12:
@@ -51,11 +52,9 @@ def color_misfit(reading: Reading, shape: Shape, placing: Placing) -> ColorMisfi
     seen, drawn = (each - lamp @ np.linalg.lstsq(lamp, each)[0] for each in (seen, drawn))
     gain = np.clip(np.vdot(seen, drawn) / (np.vdot(drawn, drawn) + 1e-6), 0, 1.5)
     return ColorMisfit(
-        float(
-            np.sqrt(
-                max(2 * (abs(hues[0]) * abs(hues[1]) - (hues[0] * hues[1].conjugate()).real), 0)
-            )
-        ),
+        2
+        * math.sqrt(abs(hues[0] * hues[1]))
+        * abs(math.sin(np.angle(hues[0] * hues[1].conjugate()) / 2)),
         float(np.log((abs(hues[0]) + 0.15) / (abs(hues[1]) + 0.15))),
         float(np.log((pictures[0][both].mean() + 20) / (pictures[1][both].mean() + 20))),
         float(np.sqrt(np.square(drawn).sum(axis=1).mean())),

@@ -40,10 +40,8 @@ class Ruler(NamedTuple):
         if len(seen) < _FEWEST or len({each[3:] for each in seen}) > 1:
             return None
         sizes, x, y = np.array([each[:3] for each in seen]).T
-        rows, weights = (
-            np.column_stack([np.ones(len(seen)), x, y]) / sizes[:, None],
-            np.ones(len(seen)),
-        )
+        rows = np.column_stack([np.ones(len(seen)), x, y]) / sizes[:, None]
+        weights = np.ones(len(seen))
         pull = np.diag([0, _LEVEL, _LEVEL]) / np.median(sizes)
         for _ in range(5):  # A misread frame must not bend it.
             plane = np.linalg.lstsq(

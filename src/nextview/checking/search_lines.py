@@ -7,20 +7,21 @@ photo's gradient is the drawn one. Colors and lamp are fitted anew each time.
 from __future__ import annotations
 
 import math
+from typing import TypeVar
 
 import numpy as np
-from numba import njit
 
 from nextview.checking.align import solved
 from nextview.imaging.tones import resemblance, tone_of
-from nextview.matching.laying import between
-from nextview.render.surface import PAINT_LIFT, points_of, sample
+from nextview.kernels import helper, kernel
+from nextview.matching.laying import bilinear
+from nextview.render.surface import PAINT_LIFT, paint_at, points_of, sample
 
 REACH = 5
 """Of a line to either side, in pixels."""
-SIGNS = "peaks", "inner edges", "shading"
+CUES = "peaks", "inner edges", "shading"
 """Of a good fit: the outline is where its lines peak, and what is within agrees."""
-_PEAKS, _INNER_EDGES, _SHADING = range(len(SIGNS))
+_PEAKS, _INNER_EDGES, _SHADING = range(len(CUES))
 _ANY_COLOR, _OTHERS_SHARE = 0.1, 0.3
 """How much a covered pixel that lacks the mesh's color counts for the part, and for the rest."""
 _COLOR_NATS, _EDGE_NATS, _INNER_NATS = 0.75, 0.155, 1.7
@@ -30,14 +31,12 @@ _CUT_SHORT = 0.3
 """The part's colors may end before its outline does, where something hides it."""
 _INSET = 0.25
 """Blur mixes the rim's pixels into colors that are not the part's."""
-_INNER_WORTH = 2.0
+_INNER_WORTH, _BARE_GRAY = 2.0, 160
 
-_kernel = njit(
-    cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp", "afn"}, error_model="numpy"
-)
+Light = TypeVar("Light", float, np.ndarray)
 
 
-@_kernel
+@kernel
 def lines_of(
     vertices: np.ndarray,
     triangles: np.ndarray,
@@ -49,14 +48,14 @@ def lines_of(
     inside: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """For each line: the likelihood of each offset, its worth, and how far a turn, a shift and a
-    growth move it. Then the chance that each pixel shows the part, and the `SIGNS`."""
-    side, signs = len(tones), np.zeros(len(SIGNS))
+    growth move it. Then the chance that each pixel shows the part, and the `CUES`."""
+    side, cues = len(tones), np.zeros(len(CUES))
     nearest, planes = sample(vertices, triangles, placing, side)
     points = points_of(nearest, planes, placing, PAINT_LIFT)
-    colors = _paints(nearest, points, paint)
-    chances = _chances(nearest, colors, len(paint) > 0, tones, shares, inside)
-    drawn = _lit(nearest, planes, colors, tones, chances * chances * inside, signs)
-    votes = (2 * chances - 1) * inside
+    colors, lights, fits = _painted(nearest, points, paint, tones)
+    chances = _chances(nearest.ravel(), fits.ravel(), shares, inside.ravel()).reshape(side, side)
+    drawn = _lit(nearest, planes, colors, lights, tones, chances * chances * inside, cues)
+    votes = (np.float32(2) * chances - np.float32(1)) * inside
 
     most = 12 * side
     tables, worths = np.empty((most, 2 * REACH + 1), np.float32), np.empty(most)
@@ -71,7 +70,7 @@ def lines_of(
                 if way == 0:
                     continue
                 place = complex(x, y) + way * (max(abs(way.real), abs(way.imag)) / 2 - _INSET)
-                _across_outline(place, way, votes, gradients, inside, tables[count], signs)
+                _across_outline(place, way, votes, gradients, inside, tables[count], cues)
                 worths[count], rims = 1.0, rims + 1
             else:
                 if x % (stride + 1) or y % (stride + 1) or chances[y, x] < 0.15:
@@ -80,85 +79,77 @@ def lines_of(
                 if way == 0:
                     continue
                 place = complex(x, y)
-                _across_edge(place, way, expected, gradients, inside, tables[count], signs)
+                _across_edge(place, way, expected, gradients, inside, tables[count], cues)
                 worths[count], inner = _INNER_WORTH * chances[y, x], inner + 1
             _slope(place, way, points[y, x], planes[nearest[y, x]], placing, side, slopes[count])
             count += 1
-    signs[_PEAKS] /= rims
-    signs[_INNER_EDGES] /= inner
-    return tables[:count], worths[:count], slopes[:count], chances * (nearest >= 0), signs
+    cues[_PEAKS] /= rims
+    cues[_INNER_EDGES] /= inner
+    return tables[:count], worths[:count], slopes[:count], chances * (nearest >= 0), cues
 
 
-@_kernel
-def _paints(nearest: np.ndarray, points: np.ndarray, paint: np.ndarray) -> np.ndarray:
-    side, cells = len(nearest), len(paint)
-    colors = np.full((side, side, 3), np.float32(160))
-    for y in range(side if cells else 0):
+@helper
+def _painted(
+    nearest: np.ndarray, points: np.ndarray, paint: np.ndarray, tones: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Under the mesh: its color, the log lightness of that, and how well the photo's fits it."""
+    side = len(nearest)
+    colors = np.full((side, side, 3), np.float32(_BARE_GRAY))
+    lights = np.full((side, side), np.float32(tone_of(_BARE_GRAY, _BARE_GRAY, _BARE_GRAY)[0]))
+    fits = np.ones((side, side), np.float32)
+    for y in range(side if len(paint) else 0):
         for x in range(side):
             if nearest[y, x] >= 0:
-                i = min(max(int((points[y, x, 0] + 0.5) * cells), 0), cells - 1)
-                j = min(max(int((points[y, x, 1] + 0.5) * cells), 0), cells - 1)
-                k = min(max(int((points[y, x, 2] + 0.5) * cells), 0), cells - 1)
-                for channel in range(3):
-                    colors[y, x, channel] = paint[i, j, k, channel]
-    return colors
+                color = paint_at(paint, points[y, x, 0], points[y, x, 1], points[y, x, 2])
+                colors[y, x, 0], colors[y, x, 1], colors[y, x, 2] = color
+                tone = tone_of(colors[y, x, 0], colors[y, x, 1], colors[y, x, 2])
+                lights[y, x] = tone[0]
+                fits[y, x] = resemblance((tones[y, x, 0], tones[y, x, 1], tones[y, x, 2]), tone)
+    return colors, lights, fits
 
 
-@_kernel
+@helper
 def _chances(
-    nearest: np.ndarray,
-    colors: np.ndarray,
-    is_painted: bool,
-    tones: np.ndarray,
-    shares: np.ndarray,
-    inside: np.ndarray,
+    nearest: np.ndarray, fits: np.ndarray, shares: np.ndarray, inside: np.ndarray
 ) -> np.ndarray:
-    """By how often each color of the palette is under the mesh, and beside it."""
-    side, palette = shares.shape[1:]
-    own, rest = np.zeros(palette, np.float32), np.zeros(palette, np.float32)
-    for y in range(side):
-        for x in range(side):
-            for_own, for_rest = np.float32(0), inside[y, x]
-            if nearest[y, x] >= 0:
-                fit = 1.0
-                if is_painted:
-                    paint = tone_of(colors[y, x, 0], colors[y, x, 1], colors[y, x, 2])
-                    fit = resemblance((tones[y, x, 0], tones[y, x, 1], tones[y, x, 2]), paint)
-                for_own = np.float32((_ANY_COLOR + fit) * inside[y, x])
-                for_rest = np.float32(_OTHERS_SHARE * (1 - fit) * inside[y, x])
-            for each in range(palette):
-                own[each] += for_own * shares[y, x, each]
-                rest[each] += for_rest * shares[y, x, each]
-    own, rest = own / (own.sum() + 1e-6) + 1e-4, rest / (rest.sum() + 1e-6) + 1e-4
-    by_color = (own / (own + rest)).astype(np.float32)
-    chances = np.empty((side, side), np.float32)
-    for y in range(side):
-        for x in range(side):
-            chance = np.float32(0)
-            for each in range(palette):
-                chance += by_color[each] * shares[y, x, each]
-            chances[y, x] = chance
+    """By how often each color of the palette is under the mesh, and beside it. Maps are flat."""
+    palette, pixels = shares.shape
+    for_own, for_rest = np.zeros(pixels, np.float32), inside.copy()
+    for i in range(pixels):
+        if nearest[i] >= 0:
+            for_own[i] = (_ANY_COLOR + fits[i]) * inside[i]
+            for_rest[i] *= _OTHERS_SHARE * (1 - fits[i])
+    all_own, all_rest = 255 * for_own.sum() + 1e-6, 255 * for_rest.sum() + 1e-6
+    chances = np.zeros(pixels, np.float32)
+    for color in range(palette):
+        own = rest = np.float32(0)
+        for i in range(pixels):
+            own += for_own[i] * np.float32(shares[color, i])
+            rest += for_rest[i] * np.float32(shares[color, i])
+        of_own, of_rest = own / all_own + 1e-4, rest / all_rest + 1e-4
+        chance = np.float32(of_own / (of_own + of_rest) / 255)
+        for i in range(pixels):
+            chances[i] += chance * np.float32(shares[color, i])
     return chances
 
 
-@_kernel
+@helper
 def _lit(
     nearest: np.ndarray,
     planes: np.ndarray,
     colors: np.ndarray,
+    lights: np.ndarray,
     tones: np.ndarray,
     weights: np.ndarray,
-    signs: np.ndarray,
+    cues: np.ndarray,
 ) -> np.ndarray:
-    """The mesh under the lamp that explains the photo best, in the levels that gradients are of."""
+    """The mesh under the lamp that explains the photo best, in levels."""
     side = len(nearest)
     normal, pull, terms = np.zeros((4, 4)), np.zeros(4), np.ones(4)
-    lights = np.zeros((side, side), np.float32)
     for y in range(side):
         for x in range(side):
             t = nearest[y, x]
             if t >= 0:
-                lights[y, x] = tone_of(colors[y, x, 0], colors[y, x, 1], colors[y, x, 2])[0]
                 terms[0], terms[1], terms[2] = planes[t, 0], planes[t, 1], planes[t, 2] + 0.7
                 for i in range(4):
                     pull[i] += weights[y, x] * (tones[y, x, 0] - lights[y, x]) * terms[i]
@@ -176,29 +167,35 @@ def _lit(
             if t >= 0:
                 shade = lamp[3] + lamp[0] * planes[t, 0] + lamp[1] * planes[t, 1]
                 shade += lamp[2] * (planes[t, 2] + 0.7)
-                gain = math.exp(shade)
+                gain = math.exp(np.float32(shade))
                 for channel in range(3):
-                    drawn[y, x, channel] = 16 * math.sqrt(colors[y, x, channel] * gain + 10)
+                    drawn[y, x, channel] = level_of(colors[y, x, channel] * gain)
                 w, u, v = weights[y, x], shade + lights[y, x], tones[y, x, 0]
                 total, a, b = total + w, a + w * u, b + w * v
                 aa, ab, bb = aa + w * u * u, ab + w * u * v, bb + w * v * v
     spreads = (max(aa - a * a / total, 0) + 1e-3) * (max(bb - b * b / total, 0) + 1e-3)
-    signs[_SHADING] = (ab - a * b / total) / math.sqrt(spreads)
+    cues[_SHADING] = (ab - a * b / total) / math.sqrt(spreads)
     return drawn
 
 
-@_kernel
+@kernel
+def level_of(light: Light) -> Light:
+    """Noise and texture vary about evenly in the root of the light, so gradients are of that."""
+    return np.float32(16) * np.sqrt(light + np.float32(10))
+
+
+@helper
 def _outward(nearest: np.ndarray, x: int, y: int) -> complex:
     """0 where the outline has no plain direction."""
     way = 0j
     for j in range(-2, 3):
         for i in range(-2, 3):
-            if nearest[y + j, x + i] < 0 and i * i + j * j < 8:
-                way += complex(i, j)
-    return way / abs(way) if abs(way) >= 4 else 0j
+            way += complex(i, j) * ((nearest[y + j, x + i] < 0) & (i * i + j * j < 8))
+    length = _length(way)
+    return way * (1 / length) if length >= 4 else 0j
 
 
-@_kernel
+@helper
 def _steepest(
     nearest: np.ndarray, drawn: np.ndarray, x: int, y: int, gradient: np.ndarray
 ) -> complex:
@@ -215,16 +212,44 @@ def _steepest(
         gradient[c], gradient[3 + c] = across, down
         doubled += complex(across, down) * complex(across, down)
         strength += across**2 + down**2
-    return np.sqrt(doubled / (abs(doubled) + 1e-9)) if strength > _FAINTEST**2 else 0j
+    if strength <= _FAINTEST**2:
+        return 0j
+    halved = doubled + _length(doubled) + 1e-6j
+    return halved * (1 / _length(halved))
 
 
-@_kernel
+@helper
+def _length(way: complex) -> float:
+    """`abs` guards against overflow, which is slow."""
+    return math.sqrt(way.real**2 + way.imag**2)
+
+
+@helper
 def _is_within(place: complex, inside: np.ndarray) -> bool:
     x, y, last = place.real, place.imag, len(inside) - 1
     return 0 <= x < last and 0 <= y < last and inside[int(y), int(x)] > 0.9
 
 
-@_kernel
+@helper
+def _gradient_at(gradients: np.ndarray, place: complex, channel: int) -> tuple[float, float]:
+    """Across and down. Bilinear."""
+    row, column = np.uint64(place.imag), np.uint64(place.real)
+    below, beside = row + np.uint64(1), column + np.uint64(1)
+    down, across = np.float32(place.imag - row), np.float32(place.real - column)
+    up, back = np.float32(1) - down, np.float32(1) - across
+    x = y = np.float32(0)
+    for j, i, share in (
+        (row, column, up * back),
+        (row, beside, up * across),
+        (below, column, down * back),
+        (below, beside, down * across),
+    ):
+        x += share * gradients[j, i, channel]
+        y += share * gradients[j, i, 3 + channel]
+    return float(x), float(y)
+
+
+@helper
 def _across_outline(
     place: complex,
     way: complex,
@@ -232,13 +257,13 @@ def _across_outline(
     gradients: np.ndarray,
     inside: np.ndarray,
     table: np.ndarray,
-    signs: np.ndarray,
+    cues: np.ndarray,
 ) -> None:
     along = np.zeros(len(table) + 6, np.float32)
     for k in range(len(along)):
         at = place + (k - REACH - 3) * way
         if _is_within(at, inside):
-            along[k] = between(votes, at.real, at.imag)
+            along[k] = bilinear(votes, at.real, at.imag)
     highest = 0.0
     for k in range(len(table)):
         nats = 0.0
@@ -248,22 +273,21 @@ def _across_outline(
             beyond = 0.4 * along[k + 4] + 0.35 * along[k + 5] + 0.25 * along[k + 6]
             square = aslant = 0.0
             for c in range(3):
-                gx, gy = (
-                    between(gradients[c], at.real, at.imag),
-                    between(gradients[3 + c], at.real, at.imag),
-                )
+                gx, gy = _gradient_at(gradients, at, c)
                 square += (gx * way.real + gy * way.imag) ** 2
                 aslant += (gx * way.imag - gy * way.real) ** 2
             nats = _COLOR_NATS * (within - beyond + min(within, 0))
-            nats += _EDGE_NATS * math.log((_NOISE**2 + square) / (2 * _NOISE**2 + aslant))
-        likelihood = math.exp(nats)
+            nats += _EDGE_NATS * math.log(
+                np.float32((_NOISE**2 + square) / (2 * _NOISE**2 + aslant))
+            )
+        likelihood = math.exp(np.float32(nats))
         highest = max(highest, likelihood)
         table[k] = likelihood + _CUT_SHORT * highest
     here = (table[REACH - 1] + 2 * table[REACH] + table[REACH + 1]) / 4
-    signs[_PEAKS] += here / (table.mean() + here)
+    cues[_PEAKS] += here / (table.mean() + here)
 
 
-@_kernel
+@helper
 def _across_edge(
     place: complex,
     way: complex,
@@ -271,23 +295,26 @@ def _across_edge(
     gradients: np.ndarray,
     inside: np.ndarray,
     table: np.ndarray,
-    signs: np.ndarray,
+    cues: np.ndarray,
 ) -> None:
+    drawn = _FAINTEST**2
+    for c in range(6):
+        drawn += expected[c] ** 2
     for k in range(len(table)):
         table[k] = 1
         at = place + (k - REACH) * way
         if _is_within(at, inside):
-            product, seen, drawn = 0.0, _FAINTEST**2, _FAINTEST**2
-            for c in range(6):
-                gradient = between(gradients[c], at.real, at.imag)
-                product += gradient * expected[c]
-                seen, drawn = seen + gradient**2, drawn + expected[c] ** 2
-            table[k] = math.exp(_INNER_NATS * 2 * product / (seen + drawn) - 0.22)
+            product, seen = 0.0, _FAINTEST**2
+            for c in range(3):
+                gx, gy = _gradient_at(gradients, at, c)
+                product += gx * expected[c] + gy * expected[3 + c]
+                seen += gx**2 + gy**2
+            table[k] = math.exp(np.float32(_INNER_NATS * 2 * product / (seen + drawn) - 0.22))
             if k == REACH:
-                signs[_INNER_EDGES] += product / math.sqrt(seen * drawn)
+                cues[_INNER_EDGES] += product / math.sqrt(seen * drawn)
 
 
-@_kernel
+@helper
 def _slope(
     place: complex,
     way: complex,

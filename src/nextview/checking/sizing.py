@@ -11,7 +11,6 @@ import numpy as np
 from nextview.checking.mesh_look import Fitted
 from nextview.checking.metric import Located, Sighting, located, size_nats
 from nextview.checking.ruler import Apparent, Ruler
-from nextview.geometry.placing import Placing
 
 _MOST_THOROUGH, _MOST_NATS = 4, 80.0
 
@@ -28,7 +27,7 @@ class Shown(NamedTuple):
     def apparent(self, solid: int) -> Apparent | None:
         if not (fits := self.look.fits_of(solid)):
             return None
-        placing: Placing = fits[0].placing
+        placing = fits[0].placing
         window, length = self.look.reading.window, max(self.frame_size)
         middle = window.in_frame(placing.project(np.zeros((1, 3))))[0]
         x, y = ((middle - np.divide(self.frame_size, 2)) / length).tolist()

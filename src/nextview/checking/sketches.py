@@ -20,7 +20,7 @@ _NATS_PER_PIXEL, _MOST_NATS = 0.4, 6.0
 
 def sketch(shape: Shape, placing: Placing) -> NDArray[np.uint8]:
     """A surface map at a size and place set by its moments, and its range within a pixel."""
-    x, y, radius = Moments.of(shape.drawn(placing, _SIDE // 2)[..., MASK])
+    x, y, radius = Moments.of(shape.bare.drawn(placing, _SIDE // 2)[..., MASK])
     shift = (0.5 - np.array([x, y])) / placing.scale
     framed = placing._replace(x=shift[0], y=shift[1], scale=placing.scale * _RADIUS / radius)
     maps, layers = shape.drawn(framed, _SIDE), np.full((_SIDE, _SIDE, COLOR.stop), 127, np.uint8)

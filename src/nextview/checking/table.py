@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.checking.guesses import Guess
-from nextview.checking.tracing import Lie
+from nextview.checking.tracing import SizedPose
 from nextview.features.patches import unit
 from nextview.geometry.rigid import crossing, rotation_by
 from nextview.matching.solid import MeshFace, Solid
@@ -62,7 +62,7 @@ class Table:
         """`leaders` are of different parts, which were seen from about `eye`."""
         self._rests, self._eye = rests, eye
         likely = [each for each in leaders if each.evidence > _LIKELY]
-        self._voters = [self._stance(each.solid, each.lie) for each in likely]
+        self._voters = [self._stance(each.solid, each.pose) for each in likely]
         self._rays = unit(np.reshape([each.center for each in self._voters], (-1, 3)) - eye)
         self._votes = np.array([1 / (1 + math.exp(-each.evidence)) for each in likely])
         planes = [
@@ -76,24 +76,24 @@ class Table:
         )
         self._fits: dict[bytes, tuple[NDArray[np.float64], float, float]] = {}
 
-    def nats(self, solid: Solid, lie: Lie, slack: float = 1.0) -> float:
+    def nats(self, solid: Solid, pose: SizedPose, slack: float = 1.0) -> float:
         """`slack` widens the tolerances, for a rough pose."""
-        up, level, trust = self._without(solid, lie)
-        fit = self._stance(solid, lie).on(up, level, slack)[0]
+        up, level, trust = self._without(solid, pose)
+        fit = self._stance(solid, pose).on(up, level, slack)[0]
         return trust * math.log((_OFF_TABLE + fit) / _BY_CHANCE)
 
-    def righted(self, solid: Solid, lie: Lie) -> Lie:
+    def righted(self, solid: Solid, pose: SizedPose) -> SizedPose:
         """Tipped onto its nearest face."""
-        up, level, _ = self._without(solid, lie)
-        stance = self._stance(solid, lie)
+        up, level, _ = self._without(solid, pose)
+        stance = self._stance(solid, pose)
         turn = rotation_by(-crossing(up) @ stance.ups[stance.on(up, level)[1]])
-        return lie._replace(rotation=turn @ lie.rotation)
+        return pose._replace(rotation=turn @ pose.rotation)
 
-    def spun(self, solid: Solid, lie: Lie) -> list[Lie]:
+    def spun(self, solid: Solid, pose: SizedPose) -> list[SizedPose]:
         """By quarter turns on the table, after which many a part looks much the same."""
-        up, _, trust = self._without(solid, lie)
+        up, _, trust = self._without(solid, pose)
         turns = (rotation_by(up * quarters * math.pi / 2) for quarters in (1, 2, 3))
-        return [lie._replace(rotation=turn @ lie.rotation) for turn in turns if trust]
+        return [pose._replace(rotation=turn @ pose.rotation) for turn in turns if trust]
 
     @property
     def is_known(self) -> bool:
@@ -105,9 +105,9 @@ class Table:
         drop = self._eye @ up - level - self._rests[solid].heights.mean()
         return abs(drop) / np.maximum(-np.sign(drop) * rays @ up, 0.05)
 
-    def _without(self, solid: Solid, lie: Lie) -> tuple[NDArray[np.float64], float, float]:
+    def _without(self, solid: Solid, pose: SizedPose) -> tuple[NDArray[np.float64], float, float]:
         """The plane by the parts elsewhere, so that none vouches for itself; and how sure it is."""
-        own = lie.center - self._eye
+        own = pose.center - self._eye
         return self._fitted(own @ own - (self._rays @ own) ** 2 > (0.3 * solid.shape.diameter) ** 2)
 
     def _fitted(self, elsewhere: NDArray[np.bool_]) -> tuple[NDArray[np.float64], float, float]:
@@ -126,8 +126,8 @@ class Table:
             self._fits[key] = up, level, trust
         return self._fits[key]
 
-    def _stance(self, solid: Solid, lie: Lie) -> _Stance:
+    def _stance(self, solid: Solid, pose: SizedPose) -> _Stance:
         ups, heights = self._rests[solid]
-        distance = math.dist(lie.center, self._eye)
+        distance = math.dist(pose.center, self._eye)
         sigma = math.hypot(_GAP * solid.shape.diameter, _GAP_BY_DISTANCE * distance)
-        return _Stance(lie.center, ups @ lie.rotation.T, heights * lie.size, sigma)
+        return _Stance(pose.center, ups @ pose.rotation.T, heights * pose.size, sigma)

@@ -15,7 +15,7 @@ from nextview.checking.mesh_look import Fit, Fitted, MeshLook
 from nextview.checking.mesh_set import MeshSet
 from nextview.checking.paint import color_evidence
 from nextview.checking.tracing import Crop
-from nextview.features.surface import MAP_SIDE, Reading, read
+from nextview.features.surface import MAP_SIDE, Reading
 from nextview.inference.prior import ENROLLED_LOG_ODDS
 from nextview.matching.solid import Solid
 from nextview.render.surface import MASK
@@ -27,35 +27,35 @@ _AGREEMENT_WORTH = 0.8
 def look_at(find: Find, shot: Shot, meshes: MeshSet) -> Fitted:
     """The trace cannot tell look-alikes apart, so where there may be one, all are aligned anew."""
     leader = find.leader
-    window = shot.window(leader.solid, leader.lie, _MARGIN) or leader.sights[shot].crop.window
-    crop = Crop(shot.canvas, window, shot.pose)
-    reading = _masked(read(shot.canvas, window, is_alone=False), leader, crop)
+    window = shot.window(leader.solid, leader.pose, _MARGIN) or leader.supports[shot].crop.window
+    reading, crop = shot.reading(window)
+    reading = _masked(reading, leader, crop)
     rivals = [each for each in find.guesses if each.solid is not leader.solid]
     is_distinct = leader.solid.textured and all(each.nats < min(leader.nats, 0) for each in rivals)
     look: Fitted
     if is_distinct or find.presence() < 0:
         look = _as_traced(
-            meshes.solids, reading, crop, [g for g in find.guesses if shot in g.sights]
+            meshes.solids, reading, crop, [g for g in find.guesses if shot in g.supports]
         )
     else:
         look = MeshLook(meshes.solids, meshes.index, reading)
         look.try_placing(
-            meshes.solids.index(leader.solid), crop.placing(leader.solid.shape, leader.lie)
+            meshes.solids.index(leader.solid), crop.placing(leader.solid.shape, leader.pose)
         )
-    look.ceiling = (find.presence(look.best.agrees) - ENROLLED_LOG_ODDS) / len(leader.sights)
+    look.ceiling = (find.presence(look.best.agrees) - ENROLLED_LOG_ODDS) / len(leader.supports)
     return look
 
 
 def _as_traced(
     solids: Sequence[Solid], reading: Reading, crop: Crop, guesses: Sequence[Guess]
 ) -> Fitted:
-    placed = [(g.solid.shape, crop.placing(g.solid.shape, g.lie), 1.0) for g in guesses]
+    placed = [(g.solid.shape, crop.placing(g.solid.shape, g.pose), 1.0) for g in guesses]
     fits = []
     for guess, (shape, placing, _), (_, agrees, differs) in zip(
         guesses, placed, judged(reading, placed), strict=True
     ):
         color = color_evidence(reading, shape, placing) if shape.textured else 0.0
-        score = guess.nats / len(guesses[0].sights) + _AGREEMENT_WORTH * agrees
+        score = guess.nats / len(guesses[0].supports) + _AGREEMENT_WORTH * agrees
         fits.append(Fit(solids.index(guess.solid), placing, score, agrees, differs, color))
     return Fitted(solids, reading, fits, crop.covariance)
 
@@ -63,8 +63,8 @@ def _as_traced(
 def _masked(reading: Reading, guess: Guess, crop: Crop) -> Reading:
     """The central part is what has the guess's colors, on or just beside its mesh."""
     shape = guess.solid.shape
-    covered = shape.drawn(crop.placing(shape, guess.lie), MAP_SIDE)[..., MASK]
-    chances = cv2.GaussianBlur(crop.lines(shape, guess.lie, MAP_SIDE).chances, (0, 0), 1.5)
+    covered = shape.bare.drawn(crop.placing(shape, guess.pose), MAP_SIDE)[..., MASK]
+    chances = cv2.GaussianBlur(crop.lines(shape, guess.pose, MAP_SIDE).chances, (0, 0), 1.5)
     chances /= cv2.GaussianBlur(covered, (0, 0), 1.5) + 1e-3
     near = cv2.dilate(covered, np.ones((5, 5), np.uint8))
     layers = reading.layers.copy()

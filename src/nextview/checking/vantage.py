@@ -30,8 +30,13 @@ class Body(NamedTuple):
     mass: float = 1.0
 
     def placing(self, lens: NDArray[np.float64], focal: float) -> Placing:
-        x, y, depth = into(lens, self.center) / self.solid.shape.diameter
-        return Placing(lens[:3, :3].T @ self.rotation, x, y, focal / depth, 1 / depth)
+        return Placing.seen(lens, focal, self.rotation, self.center, self.solid.shape.diameter)
+
+    def corners(self, pose: NDArray[np.float64], camera: Intrinsics) -> NDArray[np.float64] | None:
+        """Of its box in a frame from this pose."""
+        shape = self.solid.shape.coarse
+        points = self.center + shape.diameter * shape.vertices @ self.rotation.T
+        return camera.corners(into(pose, points))
 
     def depths(self, lens: NDArray[np.float64], focal: float) -> NDArray[np.float64]:
         """A small map, in meters; infinite off the mesh."""
@@ -95,25 +100,13 @@ class Doubts(NamedTuple):
         return -(nats + nats.T)[:, None, :]
 
 
-def box_in_frame(
-    body: Body, pose: NDArray[np.float64], camera: Intrinsics
-) -> NDArray[np.float64] | None:
-    """`None` if it is not well before the camera."""
-    shape = body.solid.shape
-    points = into(pose, body.center + shape.diameter * shape.vertices @ body.rotation.T)
-    if (points[:, 2] < 0.5 * np.linalg.norm(points, axis=1)).any():
-        return None
-    pixels = camera.project(points[:: 1 + len(points) // 400])
-    return np.r_[pixels.min(axis=0), pixels.max(axis=0)]
-
-
 def visible_share(
     body: Body, pose: NDArray[np.float64], camera: Intrinsics, others: Sequence[Body]
 ) -> float:
-    if (box := box_in_frame(body, pose, camera)) is None:
+    if (corners := body.corners(pose, camera)) is None:
         return 0.0
-    cut = box.reshape(2, 2).clip(0, camera.size or (2 * camera.cx, 2 * camera.cy))
-    share = float(np.prod((cut[1] - cut[0]) / (box[2:] - box[:2])))
+    cut = corners.clip(0, camera.size or (2 * camera.cx, 2 * camera.cy))
+    share = float(np.prod((cut[1] - cut[0]) / (corners[1] - corners[0])))
     if not share or not others:
         return share
     lens, focal = _aimed(pose, body)

@@ -6,18 +6,15 @@ The graph is built from the publisher's weights, so that no converted copy has t
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-if TYPE_CHECKING:
-    from onnx import ModelProto
-
 BLOCKS = (4, 7, 10)
 """The tokens after these blocks are kept, each normalized, side by side."""
-PATCH, WIDTH, REGISTERS = 14, 384, 4
+PATCH, WIDTH = 14, 384
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 _HEADS, RUNTIME = 6, "com.microsoft"
@@ -30,8 +27,9 @@ Affine = tuple[np.ndarray, np.ndarray]
 def patches_of(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
     """The graph's first input: a row for each patch of an image whose sides they divide."""
     rows, columns = rgb.shape[0] // PATCH, rgb.shape[1] // PATCH
-    tiles = ((rgb - MEAN) / SPREAD).reshape(rows, PATCH, columns, PATCH, 3)
-    return tiles.transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
+    tiles = rgb.reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
+    planes = tiles.reshape(rows * columns, 3, -1)
+    return ((planes - MEAN[:, None]) / SPREAD[:, None]).reshape(rows * columns, -1)
 
 
 def positions(learned: NDArray[np.float32], rows: int, columns: int) -> NDArray[np.float32]:
@@ -62,6 +60,29 @@ class Graph:
             names.append(each if isinstance(each, str) else name)
         self.nodes.append(make_node(operation, names, [f"v{len(self.nodes)}"], **attributes))
         return f"v{len(self.nodes) - 1}"
+
+    def finished(self, inputs: Mapping[str, type], output: str) -> tuple[bytes, Weights]:
+        """The model, and its large constants, which the runtime takes with no second copy."""
+        from onnx import TensorProto, helper, numpy_helper
+
+        large, initializers = {}, []
+        for name, array in self.constants.items():
+            if array.ndim == 2 and array.dtype == np.float32:
+                large[name] = array
+                tensor = TensorProto(name=name, dims=array.shape, data_type=TensorProto.FLOAT)
+                tensor.data_location = TensorProto.EXTERNAL
+                tensor.external_data.add(key="location", value="memory")
+            else:
+                tensor = numpy_helper.from_array(array, name)
+            initializers.append(tensor)
+        *given, found = (
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(t)), None)
+            for name, t in {**inputs, output: np.float32}.items()
+        )
+        graph = helper.make_graph(self.nodes, "nextview", given, [found], initializers)
+        operators = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME, 1)]
+        model = helper.make_model(graph, opset_imports=operators, ir_version=9)
+        return model.SerializeToString(), large
 
     def affine(self, layer: str, scale: np.ndarray | float = 1.0) -> Affine:
         weight, bias = self.weights[f"{layer}.weight"], self.weights[f"{layer}.bias"]
@@ -103,10 +124,8 @@ class Graph:
         return self("Add", x, self.change(wide, narrowing, is_gelu=True))
 
 
-def build(graph: Graph) -> tuple[ModelProto, dict[str, np.ndarray]]:
+def build(graph: Graph) -> tuple[bytes, Weights]:
     """The graph from `patches` and `positions` to (patches, channels), and its constants."""
-    from onnx import TensorProto, helper, numpy_helper
-
     weights = graph.weights
     summary = weights["embeddings.cls_token"][0] + weights["embeddings.position_embeddings"][0, :1]
     extra = np.vstack([summary, weights["embeddings.register_tokens"][0]])
@@ -117,27 +136,7 @@ def build(graph: Graph) -> tuple[ModelProto, dict[str, np.ndarray]]:
         if index + 1 in BLOCKS:
             kept.append(graph.left(x))
     tokens = graph("Slice", graph("Concat", *kept, axis=1), _ints(len(extra)), _ints(2**31))
-
-    # The large constants are handed to the runtime as they are, which spares copying them twice.
-    large = {
-        name: array
-        for name, array in graph.constants.items()
-        if array.ndim == 2 and array.dtype == np.float32
-    }
-    initializers = []
-    for name, array in graph.constants.items():
-        if name in large:
-            stub = TensorProto(name=name, dims=array.shape, data_type=TensorProto.FLOAT)
-            stub.data_location = TensorProto.EXTERNAL
-            stub.external_data.add(key="location", value="memory")
-        initializers.append(stub if name in large else numpy_helper.from_array(array, name))
-    *inputs, output = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["count", None])
-        for name in ("patches", "positions", tokens)
-    )
-    whole = helper.make_graph(graph.nodes, "dinov2", inputs, [output], initializers)
-    operators = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME, 1)]
-    return helper.make_model(whole, opset_imports=operators, ir_version=9), large
+    return graph.finished({"patches": np.float32, "positions": np.float32}, tokens)
 
 
 def _ints(*values: int) -> NDArray[np.int64]:

@@ -16,7 +16,7 @@ from nextview.features.byte_graph import ByteGraph
 from nextview.features.weights import read_weights
 
 if TYPE_CHECKING:
-    from onnxruntime import InferenceSession, SessionOptions
+    from onnxruntime import InferenceSession
 
 FITTED = Path(__file__).with_name("fitted")
 _LOADING = threading.Lock()
@@ -43,32 +43,11 @@ def require_weights() -> None:
 @cache
 def shipped(name: str) -> InferenceSession:
     """One of the small networks that `training` fits."""
-    from onnxruntime import InferenceSession
-
-    graph = (FITTED / f"{name}.onnx").read_bytes()
-    return InferenceSession(graph, _options(), ["CPUExecutionProvider"])
+    return session_of((FITTED / f"{name}.onnx").read_bytes(), {})
 
 
-@cache
-def _backbone(rough: bool) -> tuple[InferenceSession, NDArray[np.float32]]:
-    from onnxruntime import InferenceSession, OrtValue
-    from safetensors.numpy import load
-
-    weights, options = load(read_weights()), _options()
-    graph, constants = backbone.build((ByteGraph if rough else backbone.Graph)(weights))
-    values = [OrtValue.ortvalue_from_numpy(array) for array in constants.values()]
-    options.add_external_initializers(list(constants), values)
-    session = InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
-    return session, weights["embeddings.position_embeddings"]
-
-
-@lru_cache(maxsize=16)
-def _positions(rough: bool, rows: int, columns: int) -> NDArray[np.float32]:
-    return backbone.positions(_backbone(rough)[1], rows, columns)
-
-
-def _options() -> SessionOptions:
-    from onnxruntime import SessionOptions
+def session_of(model: bytes, constants: backbone.Weights) -> InferenceSession:
+    from onnxruntime import InferenceSession, OrtValue, SessionOptions
 
     options = SessionOptions()
     threads = os.environ.get("OMP_NUM_THREADS", "")
@@ -76,4 +55,20 @@ def _options() -> SessionOptions:
     # Idle threads would spin, and take the cores from the alignment that follows.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 3
-    return options
+    values = [OrtValue.ortvalue_from_numpy(array) for array in constants.values()]
+    options.add_external_initializers(list(constants), values)
+    return InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+@cache
+def _backbone(rough: bool) -> tuple[InferenceSession, NDArray[np.float32]]:
+    from safetensors.numpy import load
+
+    weights = load(read_weights())
+    graph = (ByteGraph if rough else backbone.Graph)(weights)
+    return session_of(*backbone.build(graph)), weights["embeddings.position_embeddings"]
+
+
+@lru_cache(maxsize=16)
+def _positions(rough: bool, rows: int, columns: int) -> NDArray[np.float32]:
+    return backbone.positions(_backbone(rough)[1], rows, columns)

@@ -117,10 +117,8 @@ def _box(points: NDArray[np.complexfloating]) -> tuple[complex, complex]:
 
 def _points(reading: Reading) -> NDArray[np.complexfloating]:
     """The part's places in the frame, as x + iy."""
-    return reading.window.in_frame((np.argwhere(tight_mask(reading))[:, ::-1] + 0.5) / SIDE) @ (
-        1,
-        1j,
-    )
+    places = (np.argwhere(tight_mask(reading))[:, ::-1] + 0.5) / SIDE
+    return reading.window.in_frame(places) @ (1, 1j)
 
 
 def _picture(

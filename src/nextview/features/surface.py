@@ -29,7 +29,6 @@ class Reading:
     window: Window
     rgb: NDArray[np.uint8]
     """(SIDE, SIDE, 3)."""
-    tokens: NDArray[np.float32]
     inside: NDArray[np.float32]
     """How much of each place lies within the frame."""
     layers: NDArray[np.float32]
@@ -134,8 +133,8 @@ class Reading:
 
 def read(canvas: Canvas, window: Window, *, is_alone: bool = True) -> Reading:
     square, inside = canvas.square(window, SIDE)
-    tokens, within = tokens_of(square), (inside[::2, ::2] & inside[1::2, 1::2]).astype(np.float32)
-    return Reading(window, square, tokens, within, layers_of(square, tokens), is_alone=is_alone)
+    within = (inside[::2, ::2] & inside[1::2, 1::2]).astype(np.float32)
+    return Reading(window, square, within, layers_of(square, tokens_of(square)), is_alone=is_alone)
 
 
 def layers_of(square: NDArray[np.uint8], tokens: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -68,10 +68,8 @@ class Intrinsics:
                 "calibration file as OpenCV or ROS writes it."
             ) from None
         lens = str(entries.get("distortion_model", "plumb_bob")).strip('"')
-        if lens not in ("plumb_bob", "rational_polynomial", "") or entries.get("fisheye_model") in (
-            1,
-            "1",
-        ):
+        is_fisheye = entries.get("fisheye_model") in (1, "1")
+        if is_fisheye or lens not in ("plumb_bob", "rational_polynomial", ""):
             raise OptionError(f"{path}: this is a fisheye model. Undistort the frames first.")
         return cls(fx, fy, cx, cy, list(terms), size)
 
@@ -92,6 +90,13 @@ class Intrinsics:
             return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + self._matrix[:2, 2]
         lens = np.zeros(3), np.zeros(3), self._matrix, np.array(self.distortion)
         return cv2.projectPoints(points.reshape(-1, 1, 3), *lens)[0].reshape(*points.shape[:-1], 2)
+
+    def corners(self, points: NDArray[np.float64]) -> NDArray[np.float64] | None:
+        """(2, 2), of the box around (points, 3); `None` unless all are well before the camera."""
+        if (points[:, 2] < 0.5 * np.linalg.norm(points, axis=1)).any():
+            return None
+        pixels = self.project(points)
+        return np.array([pixels.min(axis=0), pixels.max(axis=0)])
 
     def rays(self, pixels: ArrayLike) -> NDArray[np.float64]:
         """(points, 3) unit vectors, which `project` takes to these pixels."""

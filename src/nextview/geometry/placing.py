@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.geometry.rigid import into
+
 USUAL_NEARNESS = 0.15
 
 
@@ -24,9 +26,23 @@ class Placing(NamedTuple):
     nearness: float
     """1 over the camera's distance. At 0 there is no perspective."""
 
+    @classmethod
+    def seen(
+        cls,
+        lens: NDArray[np.float64],
+        focal: float,
+        rotation: NDArray[np.float64],
+        center: NDArray[np.float64],
+        diameter: float,
+    ) -> Placing:
+        """Of a mesh in the world, from a lens with this pose. It is at least a diameter away."""
+        x, y, depth = (into(lens, center) / diameter).tolist()
+        nearness = 1 / max(depth, 1.0)
+        return cls(lens[:3, :3].T @ rotation, x, y, focal * nearness, nearness)
+
     def packed(self) -> NDArray[np.float64]:
         """The 13 numbers that the kernels take."""
-        return np.array([*self.rotation.ravel(), *self[1:]])
+        return np.array([*self.rotation.ravel().tolist(), *self[1:]])
 
     @classmethod
     def unpacked(cls, numbers: NDArray[np.float64]) -> Placing:

@@ -21,27 +21,26 @@ from nextview.kernels import kernel
 from nextview.matching.portraits import Portraits, portraits_of
 from nextview.matching.solid import Solid
 
-_RANKED_BY, _LAID, _KEPT = 96, 60, 16
-"""The last dimensions tell the most."""
+_LAID, _KEPT = 60, 16
 _SAME_POSE = 1 + 2 * math.cos(math.radians(20))
 _COLOR_WORTH, _BY_CHANCE, _HIDDEN = 0.12, 0.15, -0.05
 """A patch counts by its cosine beyond chance and by its color. It may be hidden, so not below."""
 _AREA_POWER, _USUAL_AREA = 0.65, 30.0
 """Neighboring patches share their errors, so a larger match counts less than its area."""
 _NEAREST, _IN_PLACE = 3, 0.16
-SIGNS = "likeness in place", "likeness anywhere", "best in place"
+CUES = "likeness in place", "likeness anywhere", "best in place"
 """Means over a mesh's patches: the score where each lands, that of any patch of the mesh there,
 and whether it matches nowhere better."""
 
 
-class Patches(NamedTuple):
+class PatchGrid(NamedTuple):
     vectors: NDArray[np.float32]
     """(rows, columns, dimensions)."""
     tones: NDArray[np.float32]
     """(patches, 3)."""
 
     @classmethod
-    def of(cls, rgb: NDArray[np.uint8], vectors: NDArray[np.float32]) -> Patches:
+    def of(cls, rgb: NDArray[np.uint8], vectors: NDArray[np.float32]) -> PatchGrid:
         means = cv2.resize(rgb, vectors.shape[1::-1], interpolation=cv2.INTER_AREA)
         return cls(vectors, tones_of(means.reshape(-1, 3).astype(np.float32)))
 
@@ -52,10 +51,10 @@ class Patches(NamedTuple):
         return _COLOR_WORTH * (resemblances(self.tones, portraits.paints) - np.float32(0.5))
 
 
-class Likeness:
-    """Of each patch of a mesh's portraits to each of a square's."""
+class Overlay:
+    """A mesh's portraits over the patches of a square."""
 
-    def __init__(self, solid: Solid, patches: Patches) -> None:
+    def __init__(self, solid: Solid, patches: PatchGrid) -> None:
         self._portraits = portraits = portraits_of(solid)
         self._symmetries, self._side = solid.symmetries, len(patches.vectors)
         self._vectors = patches.vectors.reshape(self._side**2, -1)
@@ -66,17 +65,20 @@ class Likeness:
         """The likeliest and their scores. No two are near, or the same by symmetry."""
         portraits, side = self._portraits, self._side
         starts, covers = portraits.starts, portraits.covers
-        peaks = _peaks(
-            portraits.vectors[:, -_RANKED_BY:] @ self._vectors[:, -_RANKED_BY:].T, self._offsets
-        )
+        peaks = portraits.codes.peaks(self._vectors, self._offsets)
         ranks = np.add.reduceat(peaks * covers, starts[:-1]) / np.add.reduceat(covers, starts[:-1])
         laid = []
         for each in np.argsort(-ranks)[:_LAID].tolist():
-            own, rotation = slice(*starts[each : each + 2]), portraits.rotations[each]
-            square = (portraits.vectors[own] @ self._vectors.T + self._offsets).reshape(
-                -1, side, side
+            own, rotation = portraits.patches_of(each), portraits.rotations[each]
+            square = (scores := self._scores(own)).reshape(-1, side, side)
+            laid.append(
+                (
+                    *_laid(
+                        square, scores.argmax(axis=1), portraits.points[own], covers[own], rotation
+                    ),
+                    each,
+                )
             )
-            laid.append((*_laid(square, portraits.points[own], covers[own], rotation), each))
         found: list[tuple[float, Placing]] = []
         taken = np.empty((0, 9))
         for score, zoom, middle, each in sorted(laid, key=lambda each: -each[0]):
@@ -90,27 +92,25 @@ class Likeness:
                 taken = np.vstack([taken, (rotation @ self._symmetries).reshape(-1, 9)])
         return found
 
-    def signs(self, placing: Placing) -> NDArray[np.float64]:
-        """The `SIGNS`, where this placing puts the patches of the nearest portraits."""
+    def cues(self, placing: Placing) -> NDArray[np.float64]:
+        """The `CUES`, where this placing puts the patches of the nearest portraits."""
         portraits, side = self._portraits, self._side
-        nearness = portraits.rotations.reshape(-1, 9) @ placing.rotation.ravel()
-        nearest = np.argpartition(-nearness, _NEAREST)[:_NEAREST].tolist()
-        own = np.concatenate([np.arange(*portraits.starts[each : each + 2]) for each in nearest])
-        scores, covers = (
-            portraits.vectors[own] @ self._vectors.T + self._offsets,
-            portraits.covers[own],
+        own = np.concatenate(
+            [np.arange(s.start, s.stop) for s in portraits.nearest(placing.rotation, _NEAREST)]
         )
+        scores, covers = self._scores(own), portraits.covers[own]
         places = placing.project(portraits.points[own]) @ (1, 1j) * side - 0.5 - 0.5j
         rows, columns = np.divmod(scores.argmax(axis=1), side)
         placed = np.abs(columns + 1j * rows - places) < _IN_PLACE * _span(places)
-        means = (
-            _mean_score(each, places, covers, 1 + 0j, 0j)
-            for each in (
-                scores.reshape(-1, side, side),
-                np.broadcast_to(self._anywhere, (len(own), side, side)),
-            )
-        )
+        anywhere = np.broadcast_to(self._anywhere, (len(own), side, side))
+        maps = scores.reshape(-1, side, side), anywhere
+        means = (_mean_score(each, places, covers, 1 + 0j, 0j) for each in maps)
         return np.array([*means, covers @ placed / covers.sum()])
+
+    def _scores(self, patches: slice | NDArray[np.intp]) -> NDArray[np.float32]:
+        scores = self._portraits.vectors[patches] @ self._vectors.T
+        scores += self._offsets
+        return scores
 
     @cached_property
     def _anywhere(self) -> NDArray[np.float32]:
@@ -119,22 +119,17 @@ class Likeness:
 
 
 @kernel
-def _peaks(cosines: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    peaks = np.empty(len(cosines), np.float32)
-    for i in range(len(cosines)):
-        peak = np.float32(-1)
-        for j in range(len(offsets)):
-            score = cosines[i, j] + offsets[j]
-            peak = score if score > peak else peak
-        peaks[i] = peak
-    return peaks
-
-
-@kernel
 def _laid(
-    scores: np.ndarray, points: np.ndarray, covers: np.ndarray, rotation: np.ndarray
+    scores: np.ndarray,
+    peaks: np.ndarray,
+    points: np.ndarray,
+    covers: np.ndarray,
+    rotation: np.ndarray,
 ) -> tuple[float, complex, complex]:
-    """The score, and the map from a portrait's places in diameters: zoom × place + middle."""
+    """The score, and the map from a portrait's places in diameters: zoom × place + middle.
+
+    `peaks` are the flat places of each patch's best score.
+    """
     places = np.empty(len(points), np.complex128)
     for i in range(len(points)):
         x = y = z = 0.0
@@ -143,7 +138,7 @@ def _laid(
             y += rotation[1, axis] * points[i, axis]
             z += rotation[2, axis] * points[i, axis]
         places[i] = complex(x, y) / (1 + USUAL_NEARNESS * z)
-    zoom, middle = _agreed(scores, places)
+    zoom, middle = _agreed(scores, peaks, places)
     area = covers.sum() * (_span(places) / 7) ** 2 / _USUAL_AREA
     best, stride = -1e9, 1.0
     for _ in range(4):
@@ -166,12 +161,12 @@ def _span(places: np.ndarray) -> float:
 
 
 @kernel
-def _agreed(scores: np.ndarray, places: np.ndarray) -> tuple[complex, complex]:
+def _agreed(scores: np.ndarray, peaks: np.ndarray, places: np.ndarray) -> tuple[complex, complex]:
     """The map that takes the most patches near their best matches, tried through pairs of them."""
     count, side = scores.shape[:2]
     matches, weights = np.empty(count, np.complex128), np.empty(count)
     for i in range(count):
-        row, column = divmod(scores[i].argmax(), side)
+        row, column = divmod(peaks[i], side)
         total, match, peak = 0.0, 0j, scores[i, row, column]
         for y in range(max(row - 1, 0), min(row + 2, side)):
             for x in range(max(column - 1, 0), min(column + 2, side)):
@@ -212,14 +207,13 @@ def _mean_score(
         place, score = zoom * places[i] + middle, _HIDDEN
         x, y = min(max(place.real, 0), last), min(max(place.imag, 0), last)
         if abs(place.real - x) + abs(place.imag - y) < 0.6:
-            score = max(between(scores[i], x, y), score)
+            score = max(bilinear(scores[i], x, y), score)
         total += covers[i] * score
     return total / covers.sum()
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
-def between(values: np.ndarray, x: float, y: float) -> float:
-    """Bilinear."""
+def bilinear(values: np.ndarray, x: float, y: float) -> float:
     row, column = int(y), int(x)
     down, across = y - row, x - column
     upper = values[row, column] * (1 - across) + values[row, column + 1] * across

@@ -8,7 +8,8 @@ from __future__ import annotations
 import hashlib
 import logging
 from contextlib import suppress
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 
 from nextview.features import descriptors
 from nextview.features.backbone import PATCH
+from nextview.features.nearest import Codes
 from nextview.features.patches import unit
 from nextview.geometry.placing import USUAL_NEARNESS, Placing
 from nextview.imaging.tones import tones_of
@@ -78,7 +80,8 @@ class Portrait(NamedTuple):
         )
 
 
-class Portraits(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Portraits:
     """Of one mesh. All their patches follow each other."""
 
     rotations: NDArray[np.float64]
@@ -107,6 +110,18 @@ class Portraits(NamedTuple):
         paints = typical(tones_of(colors), _PAINTS)[: None if shape.textured else 0]
         return cls(rotations, starts, vectors, covers, points, words, paints)
 
+    @cached_property
+    def codes(self) -> Codes:
+        return Codes(self.vectors)
+
+    def nearest(self, rotation: NDArray[np.float64], count: int) -> list[slice]:
+        """The patches of the portraits that are nearest to a rotation."""
+        nearness = self.rotations.reshape(-1, 9) @ rotation.ravel()
+        return list(map(self.patches_of, np.argpartition(-nearness, count)[:count].tolist()))
+
+    def patches_of(self, portrait: int) -> slice:
+        return slice(self.starts[portrait], self.starts[portrait + 1])
+
 
 @lru_cache(maxsize=64)
 def portraits_of(solid: Solid) -> Portraits:
@@ -122,7 +137,7 @@ def portraits_of(solid: Solid) -> Portraits:
     portraits = Portraits.of(shape)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(path, **portraits._asdict())
+        np.savez(path, **vars(portraits))
     return portraits
 
 

@@ -17,7 +17,7 @@ from nextview.matching.templates import (
     normalized,
     placing_of,
     projected,
-)  # fmt: skip
+)
 from nextview.render.surface import MASK
 
 _SAME_PEAK = 22.0

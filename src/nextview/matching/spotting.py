@@ -12,7 +12,7 @@ from nextview.features.backbone import PATCH
 from nextview.features.descriptors import descriptors_of
 from nextview.features.patches import unit
 from nextview.imaging.canvas import Canvas, Window
-from nextview.matching.laying import Patches
+from nextview.matching.laying import PatchGrid
 from nextview.matching.portraits import Portraits
 
 _CELLS, _TILE = 46, 16
@@ -39,7 +39,7 @@ class Survey:
         matrix = np.column_stack([np.eye(2) * cell / PATCH, self._corner])
         self._canvas, rgb = canvas, canvas.warped(matrix, (width, height))[0]
         tiles = [[descriptors_of(tile) for tile in _split(row, 1)] for row in _split(rgb, 0)]
-        self._patches = Patches.of(rgb, np.vstack([np.hstack(row) for row in tiles]))
+        self._patches = PatchGrid.of(rgb, np.vstack([np.hstack(row) for row in tiles]))
         self._places = np.argwhere(np.ones(self._patches.vectors.shape[:2]))[:, ::-1] + 0.5
         # What much of this frame shows tells little, so its own spread is divided out.
         vectors = self._patches.vectors.reshape(len(self._patches.tones), -1)
@@ -47,6 +47,7 @@ class Survey:
         self._mean = vectors.mean(axis=0)
         self._whitening = (axes / np.sqrt(variances + variances.mean() + 1e-9)).astype(np.float32)
         self._vectors = self._whitened(vectors)
+        self._heats: dict[Portraits, NDArray[np.float32]] = {}
 
     def blobs(self, portraits: Portraits) -> Iterator[Spot]:
         """Of any size, the likeliest first."""
@@ -77,11 +78,8 @@ class Survey:
     ) -> Iterator[Spot]:
         """The likeliest first. For each patch, `lengths` are the mesh's diameter in pixels, and
         `elsewhere` the heat of the same place in other frames."""
-        own, places, lengths = (
-            self._heat(portraits),
-            self._places,
-            (lengths / self._cell).clip(2, _CELLS),
-        )
+        own, places = self._heat(portraits), self._places
+        lengths = (lengths / self._cell).clip(2, _CELLS)
         heat = np.nanmean([own.ravel(), *elsewhere], axis=0).reshape(own.shape)
         usual = float(np.median(lengths))
         center, surround = (cv2.GaussianBlur(heat, (0, 0), usual * s) for s in (_CENTER, _SURROUND))
@@ -106,9 +104,14 @@ class Survey:
         return np.where(within, found, scores.mean()).mean(axis=1)
 
     def _heat(self, portraits: Portraits) -> NDArray[np.float32]:
-        heat = (self._vectors @ self._whitened(portraits.words).T).max(axis=1)
-        heat += _COLOR_WORTH * self._patches.color_scores(portraits)
-        return (heat - np.median(heat)).reshape(self._patches.vectors.shape[:2])
+        """How much each patch resembles some patch of the mesh."""
+        if portraits not in self._heats:
+            heat = (self._vectors @ self._whitened(portraits.words).T).max(axis=1)
+            heat += _COLOR_WORTH * self._patches.color_scores(portraits)
+            self._heats[portraits] = (heat - np.median(heat)).reshape(
+                self._patches.vectors.shape[:2]
+            )
+        return self._heats[portraits]
 
     def _whitened(self, vectors: np.ndarray) -> np.ndarray:
         return unit((vectors - self._mean) @ self._whitening)

@@ -65,7 +65,7 @@ class Cluttered(NamedTuple):
             if track.recognizer.world.evidence:  # Otherwise it was taken for a part of the rig.
                 listed.append(find)
                 tracks.append(track)
-        is_joined = any(len(f.leader.sights) > 1 and f.presence() > _SURE for f in listed)
+        is_joined = any(len(f.leader.supports) > 1 and f.presence() > _SURE for f in listed)
         in_sight = [track for track in tracks if track.result.box]
         if len(self.frames) == 1 and not is_joined and poses_seem_inverted(self.tracks, in_sight):
             raise inverted_poses()
@@ -77,7 +77,7 @@ class Cluttered(NamedTuple):
         track = None
         for shot, frame in zip(self.finds.shots, self.frames, strict=True):
             is_final, shown = is_last and frame is self.frames[-1], None
-            if shot in find.leader.sights:
+            if shot in find.leader.supports:
                 look = look_at(find, shot, self.appearance.meshes)
                 shown = showing(frame, look.reading)
                 shown.answers[self.appearance.look_at] = look
@@ -91,10 +91,10 @@ class Cluttered(NamedTuple):
     def _earlier(self, find: Find) -> int:
         """The place in the last list of the same part, or the end."""
         for index, each in enumerate(self.listed):
-            shot, center = next(iter(each.leader.sights)), each.leader.lie.center
-            rays = [point - shot.pose[:3, 3] for point in (center, find.leader.lie.center)]
+            shot, center = next(iter(each.leader.supports)), each.leader.pose.center
+            rays = [point - shot.eye for point in (center, find.leader.pose.center)]
             span = np.degrees(each.leader.solid.shape.diameter / np.linalg.norm(rays[0]))
-            if shot in find.leader.sights and degrees_apart(*rays) < span / 4:
+            if shot in find.leader.supports and degrees_apart(*rays) < span / 4:
                 return index
         return len(self.listed)
 
@@ -109,5 +109,5 @@ def _worth_listing(finds: Sequence[Find]) -> list[Find]:
 
 
 def _corner(find: Find) -> tuple[float, float]:
-    window = next(iter(find.leader.sights.values())).crop.window
+    window = next(iter(find.leader.supports.values())).crop.window
     return window.top, window.left

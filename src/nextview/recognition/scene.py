@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nextview.checking.vantage import Body, box_in_frame, visible_share
+from nextview.checking.vantage import Body, visible_share
 from nextview.errors import OptionError
 from nextview.features.surface import Reading, read
 from nextview.geometry.intrinsics import Intrinsics
@@ -133,12 +133,10 @@ class Scene:
             return None
         if visible_share(body, frame.pose, frame.camera, self._others(track)) < _WORTH_A_LOOK:
             return None
-        box = box_in_frame(body, frame.pose, frame.camera)
-        return (
-            None
-            if box is None
-            else read(frame.canvas, frame.canvas.window(tuple(box), MARGIN), is_alone=False)
-        )
+        if (corners := body.corners(frame.pose, frame.camera)) is None:
+            return None
+        low, high = corners
+        return read(frame.canvas, frame.canvas.window((*low, *high), MARGIN), is_alone=False)
 
     def _others(self, track: Track) -> list[Body]:
         return [body for each in self._tracks if each is not track and (body := each.body)]

@@ -77,10 +77,8 @@ class World:
         if self.evidence is None or not self.bodies:
             return None
         cameras = [each.world_from_camera[:3, 3] for each in self.evidence.sizing.sightings]
-        worst, stranger = (
-            self._tactics.inspection.worst,
-            1.0 if self.size_is_due else self._tactics.stranger,
-        )
+        worst = self._tactics.inspection.worst
+        stranger = 1.0 if self.size_is_due else self._tactics.stranger
         doubted = _of_meshes(self._run.frames[worst.frame].evidence) if worst else None
         pose = doubted.shown.world_from_camera if doubted else None
         return Doubts(

@@ -64,6 +64,11 @@ class Shape:
         vertices, triangles = _simplified(self.vertices, self.triangles, _COARSE_TRIANGLES)
         return replace(self, vertices=vertices, triangles=triangles)
 
+    @cached_property
+    def bare(self) -> Shape:
+        """For maps whose colors are not needed."""
+        return replace(self, paint=NO_PAINT)
+
     def drawn(self, placing: Placing, side: int) -> NDArray[np.float32]:
         """Its surface map, with the layers of color if it has any."""
         return drawn(self.vertices, self.triangles, self.paint, placing.packed(), side)[0]
@@ -83,7 +88,7 @@ class Shape:
 
     def picture(self, placing: Placing, side: int) -> NDArray[np.uint8]:
         """RGBA, lit from the upper left."""
-        maps = self.drawn(placing, side)
+        maps = self.bare.drawn(placing, side)
         facing = maps[..., NORMAL] @ _TOWARD_LAMP / (maps[..., MASK] + 1e-6)
         direct = 0.3 if self.textured else 0.62
         rgb = self.colors(placing, side) * (1 - direct + direct * facing.clip(0, 1))[..., None]

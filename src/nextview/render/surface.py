@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import njit
 
+from nextview.kernels import kernel
 from nextview.render.kernels import cover
 
 MASK, NORMAL, EDGE, LAYERS = 0, slice(1, 4), 4, 5
@@ -22,8 +25,12 @@ _SMOOTH, _CREASE = math.cos(math.radians(26)), math.cos(math.radians(42))
 _STEP = 0.012
 """The least drop between parallel faces that makes an edge, in diameters."""
 
+_nan_kernel: Callable[..., Any] = njit(
+    cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy"
+)
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+@kernel
 def sample(
     vertices: np.ndarray, triangles: np.ndarray, placing: np.ndarray, side: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -67,14 +74,14 @@ def sample(
     return nearest, planes
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def depth_at(planes: np.ndarray, t: int, u: float, v: float, nearness: float) -> float:
     """Where the ray q = (u, v, 0) + z × (u × nearness, v × nearness, 1) meets a plane."""
     across = planes[t, 0] * u + planes[t, 1] * v
     return (planes[t, 3] - across) / min(planes[t, 2] + nearness * across, -1e-3)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def edge_between(
     planes: np.ndarray, one: int, other: int, u: float, v: float, pixel: float, nearness: float
 ) -> float:
@@ -92,7 +99,7 @@ def edge_between(
     return min(max(crease, (drop - 0.25 * pixel) / _STEP - 0.3, 0.0), 1.0)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def surface_map(nearest: np.ndarray, planes: np.ndarray, placing: np.ndarray) -> np.ndarray:
     """(side, side, LAYERS) from samples at twice that side."""
     samples = len(nearest)
@@ -128,7 +135,7 @@ def surface_map(nearest: np.ndarray, planes: np.ndarray, placing: np.ndarray) ->
     return layers
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+@_nan_kernel
 def points_of(
     nearest: np.ndarray, planes: np.ndarray, placing: np.ndarray, lift: float
 ) -> np.ndarray:
@@ -149,24 +156,32 @@ def points_of(
     return points
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+@kernel
+def paint_at(paint: np.ndarray, x: float, y: float, z: float) -> tuple[int, int, int]:
+    """The color of a point in the mesh's axes."""
+    cells = len(paint)
+    i = min(max(int((x + 0.5) * cells), 0), cells - 1)
+    j = min(max(int((y + 0.5) * cells), 0), cells - 1)
+    k = min(max(int((z + 0.5) * cells), 0), cells - 1)
+    return paint[i, j, k, 0], paint[i, j, k, 1], paint[i, j, k, 2]
+
+
+@_nan_kernel
 def colors_of(points: np.ndarray, paint: np.ndarray) -> np.ndarray:
     """RGB at half the side of `points`, the mean of those that are on the mesh."""
-    side, cells = len(points) // 2, len(paint)
+    side = len(points) // 2
     sums = np.zeros((side, side, 4), np.float32)
     for y in range(2 * side):
         for x in range(2 * side):
             if not np.isnan(points[y, x, 0]):
-                i = min(max(int((points[y, x, 0] + 0.5) * cells), 0), cells - 1)
-                j = min(max(int((points[y, x, 1] + 0.5) * cells), 0), cells - 1)
-                k = min(max(int((points[y, x, 2] + 0.5) * cells), 0), cells - 1)
+                color = paint_at(paint, points[y, x, 0], points[y, x, 1], points[y, x, 2])
                 for channel in range(3):
-                    sums[y >> 1, x >> 1, channel] += paint[i, j, k, channel]
+                    sums[y >> 1, x >> 1, channel] += color[channel]
                 sums[y >> 1, x >> 1, 3] += 1
     return sums[:, :, :3] / np.maximum(sums[:, :, 3:], np.float32(1))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def color_layers(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Lightness against the part's mean, and two axes of hue, which no exposure changes."""
     side, total, area = len(mask), 0.0, 1e-6

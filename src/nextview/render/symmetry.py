@@ -42,10 +42,8 @@ class _Picture:
 
     def __init__(self, shape: Shape, view: NDArray[np.float64]) -> None:
         maps, window = _drawn(shape, view), np.ones((3, 3), np.uint8)
-        self._low, self._high = (
-            cv2.erode(maps, window) - _VISIBLE,
-            cv2.dilate(maps, window) + _VISIBLE,
-        )
+        self._low = cv2.erode(maps, window) - _VISIBLE
+        self._high = cv2.dilate(maps, window) + _VISIBLE
 
     def explains(self, shape: Shape, view: NDArray[np.float64]) -> bool:
         maps = _drawn(shape, view)
