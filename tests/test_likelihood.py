@@ -21,7 +21,7 @@ def look_at():
 
     def look_at(azimuth, proposed=None, seed=1, blurred=False):
         cutout = cut_out(frame(PARTS["part1"], azimuth, seed=seed))
-        look = Look(model.gallery, model.appearance.forecaster.views, cutout)
+        look = Look(model.appearance.forecaster.views, cutout)
         look.is_blurred = blurred
         if proposed is not None:
             look.odds = Odds(proposed, -5.0)

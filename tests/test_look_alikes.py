@@ -82,7 +82,7 @@ def test_a_hole_in_the_mask_alone_is_no_difference():
 
     def worst(rgba):
         comparison = ReferenceViews(model.faces).compare(rgba)
-        return differences(comparison.frame, comparison.likeness(face, 0).patch).max()
+        return differences(comparison.frame, comparison.likeness((face, 0)).patch).max()
 
     cutout = cut_out(plain).rgba
     middle = tuple(slice(length // 2, length // 2 + 6) for length in cutout.shape[:2])

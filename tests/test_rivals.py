@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nextview import View
-from nextview.checking.lasting import by_shade, by_size
+from nextview.checking.lasting import by_shade, by_size, shades_behind
 from nextview.checking.references import References
 from nextview.checking.residual import MAP_SIDE, Residual
 from nextview.checking.rivals import least_left, most_nats, penalties
@@ -21,13 +21,22 @@ def left(*places, level=150, gap=5):
     return Residual(levels, int(levels.max()), 2.0, gap)
 
 
-def nats(*glances, full=None):
-    """Each hypothesis is another face. `full` is what is left by both of its references."""
+def around(face, *gaps):
+    return References(((face, 0), (face, 1)), gaps)
+
+
+def nats(*glances, full=None, marks=None):
+    """Each hypothesis is another face. `full` is what is left by both of its references.
+
+    `marks` has, for some photos, where they differ from face 0's.
+    """
     comparison = SimpleNamespace(
         glance=lambda own: glances[own.face], residual=lambda own: (full or glances)[own.face]
     )
-    rivals = [References(f, (0, 1), (each.gap, 10 - each.gap)) for f, each in enumerate(glances)]
-    return penalties(comparison, rivals)
+    known = {photo: ((0, photo[1]), left(place)) for photo, place in (marks or {}).items()}
+    views = SimpleNamespace(marks=known.get, rises=lambda _: False)
+    rivals = [around(f, each.gap, 10 - each.gap) for f, each in enumerate(glances)]
+    return penalties(comparison, views, rivals)[0]
 
 
 def test_a_residual_counts_only_where_a_rival_explains_it():
@@ -49,7 +58,7 @@ def test_the_second_reference_can_clear_what_the_nearest_leaves():
 def test_a_stronger_residual_counts_more_up_to_a_limit():
     found = [nats(left(), left(HERE, level=level))[1] for level in (10, 30, 60, 255)]
     assert found[0] == 0 and found == sorted(set(found))
-    assert found[-1] <= most_nats(References(0, (0, 1), (5, 5)), 5)
+    assert found[-1] <= most_nats(around(0, 5, 5), 5)
 
 
 def test_the_order_and_the_number_of_equal_rivals_do_not_matter():
@@ -58,21 +67,30 @@ def test_the_order_and_the_number_of_equal_rivals_do_not_matter():
     assert nats(*glances, *[left()] * 20)[:3] == pytest.approx(nats(*glances))
 
 
+def test_a_variant_is_ruled_out_unaligned_only_if_both_its_photos_have_what_the_frame_lacks():
+    both = {(1, 0): HERE, (1, 1): HERE}
+    # Aligned, it would leave nothing here. So any nats come from its marks alone.
+    assert nats(left(), left(), marks=both)[1] == pytest.approx(nats(left(), left(HERE))[1])
+    assert nats(left(THERE), left(THERE), marks=both)[1] > 6
+    assert not nats(left(), left(), marks={(1, 0): HERE}).any()
+    for place in HERE, (10, 12):
+        plain, marked = nats(left(place), left(), marks=both)
+        assert plain > 6 and marked == 0
+
+
 def test_a_rival_far_from_its_photo_explains_less():
     assert (least_left([left(gap=15)], 5) > least_left([left(gap=5)], 5)).all()
 
 
 def test_photos_far_apart_can_say_less():
-    steps = [most_nats(References(0, (0, 1), (2, step - 2)), 2) for step in (10, 20, 30, 60)]
+    steps = [most_nats(around(0, 2, step - 2), 2) for step in (10, 20, 30, 60)]
     assert steps == sorted(set(steps), reverse=True)
 
 
 def shades(*fits):
-    """A frame in which each face has this fit of color, and face 0 leads."""
-    match = SimpleNamespace(face=0, near_duplicates=dict.fromkeys(range(1, len(fits))))
-    look = SimpleNamespace(match=match, color_fit=lambda own: SimpleNamespace(shade=fits[own.face]))
-    examined = [(References(face, (0, 1), (5, 5)),) for face in range(len(fits))]
-    return SimpleNamespace(look=look, examined=examined)
+    """A frame in which each face has this fit of color."""
+    comparison = SimpleNamespace(color_fit=lambda photo: SimpleNamespace(shade=fits[photo[0]]))
+    return shades_behind(comparison, {face: (face, 0) for face in range(len(fits))})
 
 
 def test_a_shade_counts_once_however_often_it_is_seen():

@@ -48,18 +48,18 @@ def trials(frames: int) -> Iterator[Trial]:
                 photo = turntable.photo(View(view.azimuth + zero, view.elevation))
                 sources.append(Photo(disturb(photo, rng), label, view))
         model = nextview.enroll(sources, progress=False)
-        parts = model.gallery, model.appearance.forecaster.views
+        views = model.appearance.forecaster.views
         for _ in range(frames):
             photo = turntable.photo(turntable.shown[rng.integers(len(turntable.shown))])
             photo = turntables.other_camera(rng)(photo, rng) if rng.random() < 0.15 else photo
-            good = Look(*parts, cut_out(disturb(photo, rng)))
-            own, rival = (good.references(f, int(good.match.believed(f).argmax())) for f in (0, 1))
+            good = Look(views, cut_out(disturb(photo, rng)))
+            own, rival = (views.own(f, int(good.match.believed(f).argmax())) for f in (0, 1))
             if good.is_blurred or not (own.are_near and rival.are_near):
                 continue
             painted, center = _painted(good, rng)
             # Painting changes no outline, so that the two frames' cells are the same.
-            marked = Look(*parts, replace(good.cutout, rgba=painted))
-            held_out = parts[1].held_out(0, own.photos[0])
+            marked = Look(views, replace(good.cutout, rgba=painted))
+            held_out = views.held_out(own.photos[0])
             for look in good, marked:
                 residual = look.comparison.residual(own)
                 glances = look.comparison.glance(own), good.comparison.glance(rival)

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.checking.lasting import shades_behind
 from nextview.checking.look import Look
 from nextview.checking.references import FINE_STEP, References
 from nextview.checking.rivals import penalties
+from nextview.geometry.lattice import Lattice
 from nextview.matching.scores import OTHER_POSE, WORSE
 
 WINDOW, FLANK = 7.5, 24.0
 """Poses this near to an examined one share its result, and the worse ones on its flanks."""
+_UNEXAMINED = -1
 
 
 class Examined(NamedTuple):
-    references: References
+    face: int
     node: int
-    nodes: NDArray[np.intp]
-    """Those that share the result."""
-    nats: float = 0.0
+    references: References
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,58 +35,68 @@ class CloserLook:
     look: Look
     symmetry: Callable[[int], int]
     examined: Sequence[Examined] = ()
-    penalties: Mapping[int, NDArray[np.float32]] = field(default_factory=dict)
-    """For some faces, the nats against each node; NaN where it has not been examined."""
+    nats: NDArray[np.float32] = field(default_factory=lambda: np.zeros(1, np.float32))
+    """Against each of `examined`, and last a 0 for `_UNEXAMINED`."""
+    results: Mapping[int, NDArray[np.intp]] = field(default_factory=dict)
+    """For some faces, which of `nats` each node shares."""
+    shades: Mapping[int, float] = field(default_factory=dict)
 
     def at(self, poses: Sequence[tuple[int, int]]) -> CloserLook:
         """After examining these (face, node) too; itself if none is new."""
-        tables = {face: nats.copy() for face, nats in self.penalties.items()}
+        look, examined, results = self.look, list(self.examined), dict(self.results)
         # The frame's own best match explains it, whatever the other frames have said of that.
-        claimed = (self._claimed(*pose, tables) for pose in (self.look.match.pose, *poses))
-        new = list(filter(None, claimed))
-        if not new or not self.are_rivals([each.references.face for each in new]):
+        for face, node in (look.match.pose, *poses):
+            if face in results and results[face][node] != _UNEXAMINED:
+                continue
+            # Detail means nothing at a pose that the frame does not show.
+            is_shown = look.match.believed(face)[node] >= look.match.best - OTHER_POSE
+            if is_shown and look.views.own(face, node).are_near:
+                results[face] = self._claimed(face, node, results.get(face), len(examined))
+                examined.append(Examined(face, node, look.views.shared(face, node)))
+        new = [each.face for each in examined[len(self.examined) :]]
+        if not new or not self.are_rivals(new):
             return self
-        examined = [*self.examined, *new]
-        nats = penalties(self.look.comparison, [each.references for each in examined])
-        self.look.comparison.shed()
-        examined = [e._replace(nats=x) for e, x in zip(examined, nats - nats.min(), strict=True)]
-        for references, _, nodes, own in examined:
-            tables[references.face][nodes] = own
-        return replace(self, examined=examined, penalties=tables)
+        looks = list(dict.fromkeys(each.references for each in examined))
+        found, aligned = penalties(look.comparison, look.views, looks)
+        against = dict(zip(looks, (found - found.min()).tolist(), strict=True))
+        nats = np.array([*(against[each.references] for each in examined), 0], np.float32)
+        family = look.match.near_duplicates
+        nearest = {f: r.photos[0] for f, _, r in reversed(examined) if f in family and r in aligned}
+        shades = shades_behind(
+            look.comparison, nearest | {look.match.face: look.references.photos[0]}
+        )
+        look.comparison.shed()
+        return replace(self, examined=examined, nats=nats, results=results, shades=shades)
 
     def are_rivals(self, new: Sequence[int]) -> bool:
         """Poses of one face are worth telling apart only by photos that are close together."""
-        faces = [*new, *(each.references.face for each in self.examined)]
+        faces = [*new, *(each.face for each in self.examined)]
         if len(faces) < 2 or len(set(faces)) > 1:
             return len(faces) > 1
         node = int(self.look.match.believed(faces[0]).argmax())
-        return self.look.references(faces[0], node).step < FINE_STEP
+        return self.look.views.own(faces[0], node).step < FINE_STEP
 
     def sound_nodes(self, face: int) -> list[int]:
         """The face's examined poses that fared about as well as its best."""
-        own = [each for each in self.examined if each.references.face == face]
-        least = min((each.nats for each in own), default=0.0)
-        return [each.node for each in own if each.nats < least + 1]
+        own = {each.node: self.nats[i] for i, each in enumerate(self.examined) if each.face == face}
+        least = min(own.values(), default=0.0)
+        return [node for node, nats in own.items() if nats < least + 1]
 
     def _claimed(
-        self, face: int, node: int, tables: dict[int, NDArray[np.float32]]
-    ) -> Examined | None:
-        """Mark the poses around one as examined, unless it has been or cannot be."""
-        look, lattice = self.look, self.look.gallery.lattice
-        scores = look.match.believed(face)
-        # Detail means nothing at a pose that the frame does not show.
-        if scores[node] < look.match.best - OTHER_POSE:
-            return None
-        if face not in tables:
-            tables[face] = np.full(len(scores), np.nan, np.float32)
-        table = tables[face]
-        if not math.isnan(table[node]) or not (references := look.references(face, node)).are_near:
-            return None
-        near, flanks = (lattice.around(*lattice.pose_of(node), reach) for reach in (WINDOW, FLANK))
-        nodes = np.concatenate([near, flanks[scores[flanks] < scores[node] - WORSE]])
-        if (order := self.symmetry(face)) != 1:
-            turns = np.arange(order) * 360 / order if order else lattice.azimuths
-            nodes = np.unique(lattice.turned(nodes, turns[:, None]))
-        nodes = nodes[np.isnan(table[nodes])]
-        table[nodes] = 0
-        return Examined(references, node, nodes)
+        self, face: int, node: int, before: NDArray[np.intp] | None, result: int
+    ) -> NDArray[np.intp]:
+        """With this result at the poses around `node` that have none."""
+        scores = self.look.match.believed(face)
+        near, flanks = _surroundings(self.look.gallery.lattice, node, self.symmetry(face))
+        own = np.where(near | flanks & (scores < scores[node] - WORSE), result, _UNEXAMINED)
+        return own if before is None else np.where(before == _UNEXAMINED, own, before)
+
+
+@lru_cache(maxsize=4096)
+def _surroundings(lattice: Lattice, node: int, symmetry: int) -> NDArray[np.bool_]:
+    """(2, nodes): the window and the flanks of a node and of its equivalents."""
+    turns = np.arange(symmetry) * 360 / symmetry if symmetry else lattice.azimuths
+    masks = np.zeros((2, lattice.rows * lattice.columns), np.bool_)
+    for mask, reach in zip(masks, (WINDOW, FLANK), strict=True):
+        mask[lattice.turned(lattice.around(*lattice.pose_of(node), reach), turns[:, None])] = True
+    return masks

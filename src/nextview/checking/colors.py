@@ -15,6 +15,8 @@ from nextview.imaging.alignment import Light
 from nextview.imaging.patch import Patch
 from nextview.kernels import helper, kernel
 
+SHADE_ACCIDENT = 1.5
+"""Nats by which two photos of one shade may differ."""
 _CHANCES = (0.75, 0.15, 0.1)
 # Standard deviations of log gains, along brightness, saturation and hue.
 _LAMP = (0.6, 0.15, 0.15)

@@ -18,9 +18,6 @@ from nextview.geometry.angles import turn
 from nextview.inference.evidence import ANYWHERE, FrameQuality, Sights
 from nextview.matching.scores import OTHER_POSE, WORSE
 
-_COVERED = 0.08
-"""The share of the object's box from which a flaw makes a frame poor."""
-
 
 class FrameEvidence:
     def __init__(
@@ -34,16 +31,16 @@ class FrameEvidence:
         self.quality = self._quality()
 
     def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
-        logs, penalties = self._likelihood(faces), self._closer.penalties
-        for row, face in enumerate(faces):
-            if face in penalties:
-                logs[row] -= np.fmax(penalties[face], 0)
+        logs, closer = self._likelihood(faces), self._closer
+        if rows := [row for row, face in enumerate(faces) if face in closer.results]:
+            logs[rows] -= closer.nats[np.array([closer.results[faces[row]] for row in rows])]
         return logs.reshape(len(faces), *self.look.gallery.lattice.shape)
 
     def lasting(self, faces: Sequence[int]) -> NDArray[np.float64] | float:
-        good = [e._closer for e in (*self._earlier, self) if e.quality is FrameQuality.OK]
-        shades, sizes = by_shade(good), by_size([each.look for each in good])
-        if not shades and not sizes:
+        good = [each for each in (*self._earlier, self) if each.quality is FrameQuality.OK]
+        shades = by_shade([each._closer.shades for each in good])
+        sizes = by_size([each.look for each in good])
+        if not any(shades.values()) and not sizes:
             return 0.0
         return np.array([shades.get(face, 0.0) + sizes.get(face, 0.0) for face in faces])
 
@@ -82,7 +79,8 @@ class FrameEvidence:
             is_placed = is_told or self._shows_only(face, node)
             self._findings[key] = PhotoFindings(
                 look,
-                look.references(face, node),
+                look.views.own(face, node),
+                look.views.shared(face, node),
                 gallery.lattice.pose_of(node) if is_placed else None,
                 visible(gallery.manifolds[face], node) & (is_placed and fits),
                 fits,
@@ -102,15 +100,7 @@ class FrameEvidence:
         return not self.look.is_strange and match.believed(face).max() > match.best - OTHER_POSE
 
     def _quality(self) -> FrameQuality:
-        look = self.look
-        if look.is_blurred:
+        if self.look.is_blurred:
             return FrameQuality.BLURRED
-        if look.is_strange:
-            return FrameQuality.POOR
-        flaws = self._findings_at(*look.match.pose, is_told=True, inspect=False).flaws
-        covered = any(_area(flaw.box) > _COVERED * _area(look.box) for flaw in flaws)
-        return FrameQuality.POOR if covered else FrameQuality.OK
-
-
-def _area(box: Sequence[float]) -> float:
-    return (box[2] - box[0]) * (box[3] - box[1])
+        is_poor = self.look.is_strange or self.look.is_covered
+        return FrameQuality.POOR if is_poor else FrameQuality.OK

@@ -59,6 +59,8 @@ class _Place(NamedTuple):
 class PhotoFindings:
     look: Look
     references: References
+    shared: References
+    """Their stand-ins."""
     pose: tuple[float, float] | None
     """`None` if the frame could as well show another side."""
     checked: NDArray[np.bool_]
@@ -157,37 +159,35 @@ class PhotoFindings:
     def _nats(self) -> NDArray[np.float32] | None:
         """For each cell, the log-likelihood ratio of a difference; `None` if none is noticed."""
         tolerance, comparison, references = fitted().alone, self.look.comparison, self.references
-        least = self._caution
-        if not self._can_tell or tolerance.bound(comparison.glance(references)) <= least:
+        # The cheapest come first, and one of them often clears the frame.
+        residuals = map(comparison.residual, (self.shared.nearest, self.shared, references))
+        if not self._can_tell or any(tolerance.bound(each) <= self._caution for each in residuals):
             return None
-        if tolerance.bound(residual := comparison.residual(references)) <= least:
-            return None
-        held_out = comparison.views.held_out(references.face, references.photos[0])
-        return tolerance.nats(residual, held_out)
+        held_out = comparison.views.held_out(references.photos[0])
+        return tolerance.nats(comparison.residual(references), held_out)
 
     @cached_property
     def _unlike(self) -> dict[object, float]:
         """How far it differs as a whole, in units of what is tolerated."""
-        look, (face, photos, _) = self.look, self.references
+        look, face, photos = self.look, self.references.face, self.references.photos
         if not self._is_checked:
             return {"color": 0.0, "proportions": 0.0}
         comparison, own = look.comparison, look.comparison.frame.extent.stretch
-        off = own - comparison.views.patch(face, photos[0]).extent.stretch
+        off = own - comparison.views.patch(photos[0]).extent.stretch
         near = self.references.gaps[0]
         if near > SURE_GAP or comparison.views.rises(face):
             off = 0.0
         elif abs(off) > _OTHER_STRETCH / 3:
-            change = own - off - comparison.views.patch(face, photos[1]).extent.stretch
+            change = own - off - comparison.views.patch(photos[1]).extent.stretch
             # Between two photos it changes about evenly, but a corner may come into sight.
             off = abs(off + change * near / self.references.step) - near * _STRETCH_PER_DEGREE
             off = max(off, 0)
-        tint = look.color_fit(self.references).tint
+        tint = comparison.color_fit(self.shared.photos[0]).tint
         return {"color": tint / _OTHER_TINT, "proportions": abs(off) / _OTHER_STRETCH}
 
     @property
     def _likeness(self) -> NDArray[np.uint8]:
-        face, photos, _ = self.references
-        return self.look.comparison.likeness(face, photos[0]).patch.pixels
+        return self.look.comparison.likeness(self.references.photos[0]).patch.pixels
 
     def _flaw(self, cells: NDArray[np.bool_], nats: NDArray[np.float32]) -> Flaw:
         strongest = float(nats[cells].max())
@@ -226,7 +226,7 @@ class PhotoFindings:
         return cv2.resize(cells.view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
 
     def _worst_box(self) -> Box:
-        glance = self.look.comparison.glance(self.references)
+        glance = self.look.comparison.glance(self.shared)
         return self._box(glance.levels >= 0.7 * glance.worst) if glance.worst else self.box
 
     def _box(self, cells: NDArray[np.bool_]) -> Box:

@@ -12,9 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.checking.residual import Map, Residual
+from nextview.checking.residual import MAP_SIDE, Map, Residual
+from nextview.kernels import kernel
 
 FILE = Path(__file__).with_name("fitted.json")
+_MOST_USUAL = 30.0
+"""The most that another real camera has left. Beyond it, a large difference would excuse itself."""
 
 
 class Tolerance(NamedTuple):
@@ -30,24 +33,35 @@ class Tolerance(NamedTuple):
     per_left: float
     """Of what good photos leave at that place: the reference's held-out neighbors, or a rival's."""
 
-    def nats(self, residual: Residual, left: Map | float) -> np.ndarray:
+    def nats(self, residual: Residual, left: Map) -> np.ndarray:
         """For each cell, the log-likelihood ratio of a difference to none."""
-        return self.steepness * np.log(self._ratios(residual, left))
+        tolerance = self._level(residual) + np.float32(self.per_left) * left
+        return self.steepness * np.log((residual.levels + np.float32(1)) / tolerance)
 
-    def most(self, residual: Residual, left: Map | float) -> float:
+    def most(self, residual: Residual, left: Map) -> float:
         """The nats of the worst cell."""
-        return self.steepness * math.log(self._ratios(residual, left).max())
+        ratio = _worst_ratio(residual.levels, left, self._level(residual), self.per_left)
+        return self.steepness * math.log(ratio)
 
     def bound(self, residual: Residual) -> float:
         """The most that `nats` can give, which needs no other photos."""
         return self.steepness * math.log((residual.worst + 1) / self._level(residual))
 
-    def _ratios(self, residual: Residual, left: Map | float) -> np.ndarray:
-        tolerance = self._level(residual) + np.float32(self.per_left) * left
-        return (residual.levels + np.float32(1)) / tolerance
+    def exceeded(self, residual: Residual) -> float:
+        """The most of the cells, as a share, that can have nats."""
+        return np.count_nonzero(residual.levels > int(self._level(residual))) / MAP_SIDE**2
 
     def _level(self, residual: Residual) -> float:
-        return self.least + self.per_gap * residual.gap**2 + self.per_usual * residual.usual
+        usual = min(residual.usual, _MOST_USUAL)
+        return self.least + self.per_gap * residual.gap**2 + self.per_usual * usual
+
+
+@kernel
+def _worst_ratio(levels: Map, left: Map, level: float, per_left: float) -> float:
+    own, theirs, worst = levels.ravel(), left.ravel(), np.float32(0)
+    for at in range(len(own)):
+        worst = max(worst, np.float32(own[at] + 1) / np.float32(level + per_left * theirs[at]))
+    return float(worst)
 
 
 class Odds(NamedTuple):

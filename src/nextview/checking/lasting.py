@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from nextview.checking.closer import CloserLook
+from nextview.checking.colors import SHADE_ACCIDENT
 from nextview.checking.look import Look
+from nextview.checking.references import Comparison, PhotoKey
 from nextview.matching import size
 
-_SHADE_ACCIDENT, _MOST_SHADE_NATS = 1.5, 10.0
+_MOST_SHADE_NATS = 10.0
 
 
-def by_shade(frames: Sequence[CloserLook]) -> dict[int, float]:
-    """For each near-duplicate that was examined, how far its shade is behind the best."""
+def shades_behind(comparison: Comparison, photos: Mapping[int, PhotoKey]) -> dict[int, float]:
+    """For each face, how far the shade of its photo is behind the best, in one frame."""
+    fits = {face: comparison.color_fit(photo).shade for face, photo in photos.items()}
+    level = max(fits.values()) - SHADE_ACCIDENT
+    return {face: min(max(nats - level, -_MOST_SHADE_NATS), 0) for face, nats in fits.items()}
+
+
+def by_shade(frames: Sequence[Mapping[int, float]]) -> dict[int, float]:
+    """The mean of `shades_behind`."""
     behind = defaultdict(list)
     for frame in frames:
-        match, fits = frame.look.match, dict[int, float]()
-        for references, *_ in frame.examined if match.near_duplicates else ():
-            face = references.face
-            if face not in fits and (face == match.face or face in match.near_duplicates):
-                fits[face] = frame.look.color_fit(references).shade
-        for face, nats in fits.items():
-            nats += _SHADE_ACCIDENT - max(fits.values())
-            behind[face].append(min(max(nats, -_MOST_SHADE_NATS), 0))
+        for face, nats in frame.items():
+            behind[face].append(nats)
     return {face: sum(nats) / len(nats) for face, nats in behind.items()}
 
 

@@ -97,4 +97,4 @@ def _pose_weight(look: Look, symmetry: int) -> float:
     """Less between photos that are far apart, and none for a gear with under three to a tooth."""
     if symmetry > 4 and 3 * symmetry > len(look.gallery.faces[look.match.face].views):
         return 0.0
-    return min(_WIDE_STEP / look.references(*look.match.pose).step, 1)
+    return min(_WIDE_STEP / look.references.step, 1)

@@ -8,21 +8,21 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nextview.checking.colors import ColorFit, color_fit
 from nextview.checking.fitted import Odds, fitted
 from nextview.checking.measurements import measurements
-from nextview.checking.references import References, ReferenceViews
+from nextview.checking.stand_ins import GalleryViews
 from nextview.geometry.view import View
 from nextview.imaging.frame import box_of, in_frame
-from nextview.imaging.normalize import focus, in_cutout
+from nextview.imaging.normalize import in_cutout
 from nextview.imaging.types import Cutout
-from nextview.matching.gallery import Gallery
 from nextview.matching.placement import placement
 from nextview.matching.scores import Match
 
-_BLURRED = 0.45
+_BLURRED = 0.5
 _STRANGE = -1.0
 _CLEARLY = 0.2
+_COVERED = 0.05
+"""A share of the patch."""
 
 
 class Look:
@@ -33,20 +33,21 @@ class Look:
 
     def __init__(
         self,
-        gallery: Gallery,
-        views: ReferenceViews,
+        views: GalleryViews,
         cutout: Cutout,
         view: View | None = None,
         faces: list[int] | None = None,
     ) -> None:
-        self.gallery, self.cutout, self.view = gallery, cutout, view
+        self.views, self.cutout, self.view = views, cutout, view
+        self.gallery = gallery = views.gallery
         self._roll = view.roll if view else 0.0
         self.box = box_of(cutout, self._roll)
         self.match = match = Match(gallery, gallery.point_of(cutout.rgba), faces)
-        self.comparison = views.compare(cutout.rgba)
-        self.measurements = measurements(gallery, match, self.comparison)
-        self.is_blurred = focus(cutout.rgba) < gallery.focus_near(match.face, match.node) - _BLURRED
-        self._color_fits: dict[tuple[int, int], ColorFit] = {}
+        self.comparison = comparison = views.compare(cutout.rgba)
+        self.references = views.shared(*match.pose)
+        self.measurements = measurements(gallery, match, comparison, self.references)
+        focus = comparison.frame.focus + _BLURRED
+        self.is_blurred = all(focus < views.patch(each).focus for each in self.references.photos)
 
     @cached_property
     def odds(self) -> Odds:
@@ -58,22 +59,19 @@ class Look:
         """Whether it likely shows something other than its best match."""
         return self.odds.proposed < _STRANGE and not self.is_blurred
 
+    @property
+    def is_covered(self) -> bool:
+        """Whether much of it differs from its best match."""
+        references, tolerance = self.references, fitted().alone
+        residuals = map(self.comparison.residual, (references.nearest, references))
+        return references.are_near and all(tolerance.exceeded(r) > _COVERED for r in residuals)
+
     @cached_property
     def is_mirrored(self) -> bool:
         """Whether its mirror image fits the best match clearly better."""
         point = self.gallery.point_of(cv2.flip(self.cutout.rgba, 1))
         best = self.gallery.manifolds[self.match.face].score(point).max()
         return bool(best > self.match.best + _CLEARLY)
-
-    def references(self, face: int, node: int) -> References:
-        return References.around(face, self.gallery.manifolds[face].stencil, node)
-
-    def color_fit(self, references: References) -> ColorFit:
-        key, comparison = (references.face, references.photos[0]), self.comparison
-        if key not in self._color_fits:
-            patches = comparison.frame, comparison.views.patch(*key)
-            self._color_fits[key] = color_fit(*patches, comparison.light(*key))
-        return self._color_fits[key]
 
     def placement_surprise(self, face: int) -> NDArray[np.float64]:
         """The frame's log size and sideways position less those enrolled, or NaN."""

@@ -91,7 +91,7 @@ class Marker:
     def _unexplained(self, frame: Comparison, aspect: Aspect) -> NDArray[np.uint8]:
         photos = nearest_photos(self._faces[aspect.face], aspect.azimuth, aspect.elevation)
         maps = [
-            differences(frame.frame, frame.likeness(aspect.face, photo).patch) for photo in photos
+            differences(frame.frame, frame.likeness((aspect.face, photo)).patch) for photo in photos
         ]
         return np.asarray(np.min(maps, axis=0), np.uint8)
 

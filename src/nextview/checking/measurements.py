@@ -21,10 +21,11 @@ _PLAIN = 0.7
 _AROUND = np.ones((3, 3), np.uint8)
 
 
-def measurements(gallery: Gallery, match: Match, comparison: Comparison) -> dict[str, float]:
+def measurements(
+    gallery: Gallery, match: Match, comparison: Comparison, references: References
+) -> dict[str, float]:
     """Each is scaled to vary about evenly."""
     manifold = gallery.manifolds[match.face]
-    references = References.around(match.face, manifold.stencil, match.node)
     misfits = [math.log(each + 0.1) for each in manifold.misfit(match.point, match.node).tolist()]
     return {
         # The user's own features have one channel, which then stands for all three.
@@ -40,15 +41,14 @@ def measurements(gallery: Gallery, match: Match, comparison: Comparison) -> dict
 
 
 def _agreement(comparison: Comparison, references: References) -> dict[str, float]:
-    frame, likeness = comparison.frame, comparison.likeness(references.face, references.photos[0])
+    frame, likeness = comparison.frame, comparison.likeness(references.photos[0])
     laid, patches = likeness.patch, [likeness.patch]
     fine = alone = edges(frame.half, [laid.half], frame.gain)
     if alone.whole < _PLAIN:  # What the nearest hides, one from the other side may show.
-        patches += [comparison.likeness(references.face, p).patch for p in references.photos[1:3]]
+        patches += [comparison.likeness(p).patch for p in references.photos[1:3]]
         fine = edges(frame.half, [each.half for each in patches], frame.gain)
     coarse = edges(frame.quarter, [each.quarter for each in patches], frame.gain)
     unshared = cv2.sumElems(cv2.erode(cv2.absdiff(frame.solid, laid.solid), _AROUND, iterations=2))
-    strain = math.hypot(*cv2.meanStdDev(likeness.shifts)[1].ravel().tolist()) / len(likeness.shifts)
     gains = likeness.light.gains.tolist()
     return {
         "nearest edges": math.log(1.01 - alone.whole),
@@ -65,5 +65,4 @@ def _agreement(comparison: Comparison, references: References) -> dict[str, floa
         "stretch": math.sqrt(abs(frame.extent.stretch - laid.extent.stretch)),
         "hues": math.log(likeness.light.unevenness + 0.002),
         "tint": math.log(max(gains) - min(gains) + 0.05),
-        "strain": math.log(strain + 0.002),
     }

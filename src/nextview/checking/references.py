@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.checking.colors import ColorFit, color_fit
 from nextview.checking.residual import MAP_SIDE, Map, Residual, residual, spread
-from nextview.imaging.alignment import Aligner, Light, Likeness
+from nextview.imaging.alignment import Aligner, Likeness
 from nextview.imaging.face import Face
 from nextview.imaging.patch import Patch
 from nextview.matching.interpolation import Stencil, held_out_stencil
@@ -26,11 +28,14 @@ _ONE_HEIGHT = 5.0
 _CACHE_BYTES, _MOST_KEPT = 1 << 28, 10
 
 
+PhotoKey: TypeAlias = tuple[int, int]
+"""A face, and one of its photos."""
+
+
 class References(NamedTuple):
     """The reference views around a pose, nearest first: two on a ring, more on a hemisphere."""
 
-    face: int
-    photos: tuple[int, ...]
+    photos: tuple[PhotoKey, ...]
     gaps: tuple[int, ...]
     """Degrees from the pose."""
 
@@ -41,7 +46,15 @@ class References(NamedTuple):
         second, *others = sorted(range(1, len(photos)), key=lambda k: -weights[k])
         chosen = [0, second, *(k for k in others[:2] if weights[k] > _TELLING_WEIGHT)]
         gaps = stencil.gap[target].tolist()
-        return cls(face, tuple(photos[k] for k in chosen), tuple(round(gaps[k]) for k in chosen))
+        return cls(tuple((face, photos[k]) for k in chosen), tuple(round(gaps[k]) for k in chosen))
+
+    @property
+    def face(self) -> int:
+        return self.photos[0][0]
+
+    @property
+    def nearest(self) -> References:
+        return References(self.photos[:1], self.gaps[:1])
 
     @property
     def step(self) -> int:
@@ -68,53 +81,57 @@ class ReferenceViews:
     def compare(self, rgba: NDArray[np.uint8]) -> Comparison:
         return Comparison(self, Patch.of(rgba, self.side))
 
+    def beside(self, photo: PhotoKey) -> Comparison:
+        """With a photo as the frame. What only a frame needs does not pile up in the photos."""
+        return Comparison(self, copy(self.patch(photo)))
+
     def _rises(self, face: int) -> bool:
         """Whether it was seen from several heights."""
         return bool(np.ptp(self.faces[face].views[:, 1]) > _ONE_HEIGHT)
 
-    def _read(self, face: int, photo: int) -> Patch:
-        return Patch.of(self.faces[face].crops[photo], self.side)
+    def _read(self, photo: PhotoKey) -> Patch:
+        face, index = photo
+        return Patch.of(self.faces[face].crops[index], self.side)
 
-    def _held_out(self, face: int, photo: int) -> Map:
+    def _held_out(self, photo: PhotoKey) -> Map:
         """What a photo's neighbors leave of it: where this side is hard to foresee."""
-        others = References.around(face, held_out_stencil(self.faces[face].views), photo)
-        return spread(Comparison(self, self.patch(face, photo)).residual(others).levels)
+        face, index = photo
+        others = References.around(face, held_out_stencil(self.faces[face].views), index)
+        return spread(self.beside(photo).residual(others).levels)
 
 
 class Comparison:
     """One frame beside any reference views."""
 
     def __init__(self, views: ReferenceViews, frame: Patch) -> None:
-        self.views, self.frame, self.aligner = views, frame, Aligner(frame)
-        self._likenesses: dict[tuple[int, int], Likeness] = {}
-        self._lights: dict[tuple[int, int], Light] = {}
+        self.views, self.frame, self._aligner = views, frame, Aligner(frame)
+        self._likenesses: dict[PhotoKey, Likeness] = {}
+        self._color_fits: dict[PhotoKey, ColorFit] = {}
         self._residuals: dict[References, Residual] = {}
 
-    def likeness(self, face: int, photo: int) -> Likeness:
-        if (face, photo) not in self._likenesses:
-            reference = self.views.patch(face, photo)
-            self._likenesses[face, photo] = self.aligner.likeness(reference)
-        return self._likenesses[face, photo]
+    def likeness(self, photo: PhotoKey) -> Likeness:
+        if photo not in self._likenesses:
+            self._likenesses[photo] = self._aligner.likeness(self.views.patch(photo))
+        return self._likenesses[photo]
 
-    def light(self, face: int, photo: int) -> Light:
-        return self._lights.get((face, photo)) or self.likeness(face, photo).light
+    def color_fit(self, photo: PhotoKey) -> ColorFit:
+        if photo not in self._color_fits:
+            patches = self.frame, self.views.patch(photo)
+            self._color_fits[photo] = color_fit(*patches, self.likeness(photo).light)
+        return self._color_fits[photo]
+
+    def glance(self, references: References) -> Residual:
+        """Against the nearest alone. The other can only lessen it, so often this is enough."""
+        return self.residual(references.nearest)
+
+    def residual(self, references: References) -> Residual:
+        if references not in self._residuals:
+            patches = [self.likeness(photo).patch for photo in references.photos]
+            rises = self.views.rises(references.face)
+            self._residuals[references] = residual(self.frame, patches, references.gaps, rises)
+        return self._residuals[references]
 
     def shed(self) -> None:
         """Free the aligned references if they are many. What was measured of them stays."""
         if len(self._likenesses) > _MOST_KEPT:
-            self._lights |= {key: each.light for key, each in self._likenesses.items()}
-            self._likenesses, self.aligner = {}, Aligner(self.frame)
-
-    def glance(self, references: References) -> Residual:
-        """Against the nearest alone. The other can only lessen it, so often this is enough."""
-        face, photos, gaps = references
-        return self.residual(References(face, photos[:1], gaps[:1]))
-
-    def residual(self, references: References) -> Residual:
-        if references not in self._residuals:
-            face, photos, gaps = references
-            patches = [self.likeness(face, photo).patch for photo in photos]
-            self._residuals[references] = residual(
-                self.frame, patches, gaps, self.views.rises(face)
-            )
-        return self._residuals[references]
+            self._likenesses = {}

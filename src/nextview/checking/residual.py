@@ -8,7 +8,7 @@ so only what neither explains, or both have and the frame lacks, is left.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, reduce
 from typing import NamedTuple
 
 import cv2
@@ -26,7 +26,6 @@ _DRIFT = 0.2
 _WIDEST_GAP = 30
 _BORDER = 5
 _LEVEL_QUANTILE = 0.35
-_AROUND = np.ones((3, 3), np.uint8)
 
 Map = NDArray[np.uint8]
 """(MAP_SIDE, MAP_SIDE): the worst difference in each cell, in gray levels at a usual exposure."""
@@ -47,54 +46,80 @@ def residual(
     """If the camera `rises`, parallax moves a place up and down as well as sideways."""
     widths = [1 + int(_PARALLAX * frame.side * min(gap, _WIDEST_GAP)) for gap in gaps]
     reaches = [(width if rises else 1, width) for width in widths]
-    if len(likenesses) == 1:
-        levels = _coarse(differences(frame, likenesses[0], reaches[0]))
+    laid = [
+        (frame.pixels, frame.solid, frame.gain, each.pixels, each.solid, *reach)
+        for each, reach in zip(likenesses, reaches, strict=True)
+    ]
+    if len(laid) == 1:
+        levels = _coarse(_either_way(*laid[0]))
     else:
-        pairs = list(zip(likenesses, reaches, strict=True))
-        lows, highs = zip(*(_envelope(each.pixels, *reach) for each, reach in pairs), strict=True)
-        solid = reduce(cv2.min, (each.solid for each in likenesses))
-        added = _outside(frame.pixels, reduce(cv2.min, lows), reduce(cv2.max, highs))
-        missed, *others = (
-            _coarse(
-                _counted(
-                    _unmatched(each.pixels, frame.pixels, *reach),
-                    frame.solid,
-                    each.solid,
-                    frame.gain,
-                )
-            )
-            for each, reach in pairs
-        )
+        missed, lows, highs = zip(*(_missed(*each) for each in laid), strict=True)
         # The frame gives flow nothing to hold a missing mark by, so each puts it elsewhere.
-        for other, gap in zip(others, gaps[1:], strict=True):
-            cells = 2 * round(_DRIFT * min(gap + gaps[0], _WIDEST_GAP)) + 1
-            missed = cv2.min(
-                missed, cv2.dilate(other, np.ones((cells if rises else 3, cells), "u1"))
-            )
-        levels = cv2.max(_coarse(_counted(added, frame.solid, solid, frame.gain)), missed)
+        moved = (
+            spread(each, gap + gaps[0], rises)
+            for each, gap in zip(missed[1:], gaps[1:], strict=True)
+        )
+        low, high = reduce(cv2.min, lows), reduce(cv2.max, highs)
+        solid = reduce(cv2.min, (each.solid for each in likenesses))
+        added = _counted(_outside(frame.pixels, low, high), frame.solid, solid, frame.gain)
+        levels = cv2.max(_coarse(added), reduce(cv2.min, moved, missed[0]))
     worst, usual = _worst_and_usual(levels, frame.solid)
     return Residual(levels, worst, usual, gaps[0])
 
 
-def differences(
-    frame: Patch, likeness: Patch, reach: tuple[int, int] = (1, 1)
-) -> NDArray[np.uint8]:
-    """For each pixel, what no shift of up to `reach` rows and columns explains, either way."""
-    added = _unmatched(frame.pixels, likeness.pixels, *reach)
-    missed = _unmatched(likeness.pixels, frame.pixels, *reach)
-    return _counted(np.maximum(added, missed), frame.solid, likeness.solid, frame.gain)
+def differences(frame: Patch, likeness: Patch) -> NDArray[np.uint8]:
+    """For each pixel, what no shift by a row and a column explains, either way."""
+    return _either_way(frame.pixels, frame.solid, frame.gain, likeness.pixels, likeness.solid, 1, 1)
 
 
-def spread(levels: Map) -> Map:
-    """Widened by a cell, as no two alignments put a difference in quite the same place."""
-    return cv2.dilate(levels, _AROUND)
+def spread(levels: Map, degrees: float = 0, rises: bool = False) -> Map:
+    """Widened by a cell, as no two alignments put a difference in quite the same place.
+
+    Or by as far as a turn can move it.
+    """
+    cells = 2 * max(round(_DRIFT * min(degrees, _WIDEST_GAP)), 1) + 1
+    return cv2.dilate(levels, _block(cells if rises else 3, cells))
 
 
-def _unmatched(pixels: np.ndarray, others: np.ndarray, up: int, across: int) -> np.ndarray:
-    return _outside(pixels, *_envelope(others, up, across))
+@cache
+def _block(rows: int, columns: int) -> NDArray[np.uint8]:
+    return np.ones((rows, columns), np.uint8)
 
 
 @kernel
+def _either_way(
+    own: np.ndarray,
+    solid: np.ndarray,
+    gain: float,
+    theirs: np.ndarray,
+    their_solid: np.ndarray,
+    up: int,
+    across: int,
+) -> np.ndarray:
+    added = _outside(own, *_envelope(theirs, up, across))
+    both, missed = added.ravel(), _outside(theirs, *_envelope(own, up, across)).ravel()
+    for at in range(len(both)):
+        both[at] = max(both[at], missed[at])
+    return _counted(added, solid, their_solid, gain)
+
+
+@kernel
+def _missed(
+    own: np.ndarray,
+    solid: np.ndarray,
+    gain: float,
+    theirs: np.ndarray,
+    their_solid: np.ndarray,
+    up: int,
+    across: int,
+) -> tuple[Map, np.ndarray, np.ndarray]:
+    """What the frame lacks of a likeness, and the envelope of the likeness."""
+    missed = _counted(_outside(theirs, *_envelope(own, up, across)), solid, their_solid, gain)
+    low, high = _envelope(theirs, up, across)
+    return _coarse(missed), low, high
+
+
+@helper
 def _envelope(image: np.ndarray, up: int, across: int) -> tuple[np.ndarray, np.ndarray]:
     """The least and the most within reach. Rows run into each other, in the border."""
     row = image.size // len(image)

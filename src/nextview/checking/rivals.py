@@ -6,18 +6,22 @@ found by its presence or its absence, while a highlight, a shadow or a finger co
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from functools import cache, partial, reduce
+from functools import reduce
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from nextview.checking.fitted import fitted
-from nextview.checking.references import SURE_GAP, Comparison, References
+from nextview.checking.references import FINE_STEP, SURE_GAP, Comparison, References
 from nextview.checking.residual import Map, Residual, spread
+from nextview.checking.stand_ins import GalleryViews
 
 _MOST_NATS, _SURE_STEP, _FAIR_STEP = 12.0, 10.0, 20.0
+_RULED_OUT = 5.0
+"""Nats from which a hypothesis is not worth aligning."""
 _LOOSER = 1.5
 """Gray levels for each degree by which a rival's gap differs.
 
@@ -25,15 +29,39 @@ Far from its photo, a rival explains more by chance. Right at one, it has no war
 """
 
 
-def penalties(comparison: Comparison, hypotheses: Sequence[References]) -> NDArray[np.float64]:
-    """The nats against each."""
-    tolerance, nats = fitted().among_rivals, np.zeros(len(hypotheses))
-    glances = [comparison.glance(each) for each in hypotheses]
-    left, nearest = cache(partial(least_left, glances)), min(each.gap for each in glances)
-    for index, (own, references) in enumerate(zip(glances, hypotheses, strict=True)):
-        if tolerance.bound(own) > 0 and tolerance.most(own, left(own.gap)) > 0:
-            found = tolerance.most(comparison.residual(references), left(own.gap))
-            nats[index] = min(max(found, 0), most_nats(references, nearest))
+def penalties(
+    comparison: Comparison, views: GalleryViews, hypotheses: Sequence[References]
+) -> tuple[NDArray[np.float64], list[References]]:
+    """The nats against each, and those that had to be aligned with the frame."""
+    tolerance, elders = fitted().among_rivals, dict[References, Map]()
+    nats = np.array([_by_elders(comparison, views, each, elders) for each in hypotheses])
+    aligned = {i: comparison.glance(each) for i, each in enumerate(hypotheses) if not nats[i]}
+    explained = [*aligned.values(), *map(comparison.residual, elders)]
+    left = {gap: least_left(explained, gap) for gap in {each.gap for each in aligned.values()}}
+    for index, own in aligned.items():
+        if tolerance.bound(own) > 0 and tolerance.most(own, left[own.gap]) > 0:
+            nats[index] = tolerance.most(comparison.residual(hypotheses[index]), left[own.gap])
+    nearest = min(each.gaps[0] for each in hypotheses)
+    most = [most_nats(each, nearest) for each in hypotheses]
+    return np.minimum(np.maximum(nats, 0), most), [hypotheses[index] for index in aligned]
+
+
+def _by_elders(
+    comparison: Comparison, views: GalleryViews, variant: References, elders: dict[References, Map]
+) -> float:
+    """Rules a variant out unaligned, if the frame is like another one where they differ.
+
+    The photos on both sides of the frame must say so. `elders` keeps what those others leave.
+    """
+    marks, nats = [found for photo in variant.photos if (found := views.marks(photo))], math.inf
+    if len(marks) < len(variant.photos) or variant.step > FINE_STEP:
+        return 0.0
+    for (other, residual, *_), gap in zip(marks, variant.gaps, strict=True):
+        if (elder := References((other,), (gap,))) not in elders:
+            levels = comparison.residual(elder).levels
+            elders[elder] = spread(levels, gap + SURE_GAP, views.rises(elder.face))
+        if (nats := min(nats, fitted().among_rivals.most(residual, elders[elder]))) < _RULED_OUT:
+            return 0.0
     return nats
 
 

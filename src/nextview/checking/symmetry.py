@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from nextview.checking.forecast import Forecaster
-from nextview.imaging.alignment import Aligner
+from nextview.imaging.flow import flow
 from nextview.imaging.patch import GUIDE_SIDE
 from nextview.matching.repeats import ODD_TURNS, beat, sampled_photos
 
@@ -38,7 +38,7 @@ def _runs_backwards(forecaster: Forecaster, face: int) -> bool:
     views, to_the_right = forecaster.views, 0.0
     order = np.argsort(views.faces[face].views[:, 0])[:_PAIRS].tolist()
     for photo, following in pairwise(order):
-        shifts = Aligner(views.patch(face, photo)).flow(views.patch(face, following))
+        shifts = flow(*views.patch((face, photo)).guides(views.patch((face, following))))
         # The near side is at the bottom, and moves left as the azimuth rises.
         to_the_right += float(
             shifts[GUIDE_SIDE // 2 :, GUIDE_SIDE // 4 : -GUIDE_SIDE // 4, 0].mean()

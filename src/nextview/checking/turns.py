@@ -34,7 +34,7 @@ class TurnAppearance:
     def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> FrameEvidence | None:
         if (cutout := cutout_for(frame, self.gallery.features)) is None:
             return None
-        look = Look(self.gallery, self.forecaster.views, cutout, frame.view)
+        look = Look(self.forecaster.views, cutout, frame.view)
         own = [each for each in earlier if isinstance(each, FrameEvidence)]
         evidence = FrameEvidence(look, own, self.symmetry)
         is_empty = evidence.quality is not FrameQuality.OK and is_bare_plate(cutout)
@@ -46,7 +46,7 @@ class TurnAppearance:
         rivals = np.not_equal.outer(owners, owners)
         nats = self.forecaster.separations(faces, nodes, rivals)
         if rivals.any():
-            nats += self.forecaster.by_size(faces, nodes)
+            nats += self.forecaster.by_size(faces)
         return -nats[:, :, None, :]
 
     def clarity(self, sights: Sights) -> NDArray[np.float64]:

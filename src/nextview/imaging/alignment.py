@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import math
-import threading
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.imaging.patch import GUIDE_SIDE, Patch
+from nextview.imaging.flow import flow
+from nextview.imaging.patch import Patch
 from nextview.kernels import helper, kernel
 
 _CELLS = 16
 _LANES = np.uint32(0x00FF00FF)
-_SAME_GUIDE = 0.05
-"""A difference between two guides, as a share of their contrast."""
-
-_per_thread = threading.local()
 
 
 class Light(NamedTuple):
@@ -37,22 +32,6 @@ class Likeness(NamedTuple):
 
     patch: Patch
     light: Light
-    shifts: NDArray[np.float32]
-
-
-@kernel
-def _are_same(one: np.ndarray, other: np.ndarray) -> bool:
-    own, theirs = one.ravel(), other.ravel()
-    total = square = apart = np.float32(0)
-    for at in range(len(own)):
-        level = np.float32(own[at])
-        total, square, apart = (
-            total + level,
-            square + level**2,
-            apart + (level - np.float32(theirs[at])) ** 2,
-        )
-    contrast = math.sqrt(abs(square - total**2 / len(own))) + GUIDE_SIDE
-    return math.sqrt(apart) < _SAME_GUIDE * contrast
 
 
 class Aligner:
@@ -60,33 +39,11 @@ class Aligner:
 
     def __init__(self, frame: Patch) -> None:
         self.frame, self._cells = frame, _cells(frame.pixels)
-        self._flows: list[tuple[NDArray[np.uint8], NDArray[np.float32]]] = []
-
-    def flow(self, reference: Patch) -> NDArray[np.float32]:
-        """For each pixel of the frame's guide, the way to where the reference shows the same."""
-        own, theirs = self.frame.guides(reference)
-        # Near-duplicates need the same flow from one side, which then favors neither.
-        for guide, shifts in self._flows:
-            if _are_same(theirs, guide):
-                return shifts
-        self._flows.append((theirs, cv2.blur(_flow_finder().calc(own, theirs, None), (5, 5))))
-        return self._flows[-1][1]
 
     def likeness(self, reference: Patch) -> Likeness:
-        shifts = self.flow(reference)
+        shifts = flow(*self.frame.guides(reference))
         pixels, *measured = _laid(reference.pixels, shifts, self._cells)
-        return Likeness(reference.showing(pixels), Light(*measured), shifts)
-
-
-def _flow_finder() -> cv2.DISOpticalFlow:
-    if not hasattr(_per_thread, "finder"):
-        finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        finder.setFinestScale(0)
-        finder.setPatchSize(8)
-        finder.setPatchStride(5)
-        finder.setGradientDescentIterations(8)
-        _per_thread.finder = finder
-    return _per_thread.finder
+        return Likeness(reference.showing(pixels), Light(*measured))
 
 
 @kernel

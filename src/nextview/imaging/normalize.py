@@ -119,18 +119,6 @@ def resampled(
     return cv2.copyTo(shown, cv2.extractChannel(shown, 3), resample(rgba))
 
 
-def focus(rgba: NDArray[np.uint8]) -> float:
-    """The log of fine detail over coarse detail. It falls with blur, and ignores contrast."""
-    patch = normalize(rgba, Extent.of_box(rgba), 64)  # A size that any camera resolves.
-    fine = cv2.cvtColor(patch, cv2.COLOR_RGBA2GRAY)
-    soft = cv2.GaussianBlur(fine, (5, 5), 0)
-    softer = cv2.blur(soft, (7, 7))
-    # Only the inside counts: a mask makes the outline sharp however blurred the frame was.
-    inside = cv2.erode(cv2.extractChannel(patch, 3), np.ones((3, 3), np.uint8)) // 250
-    detail = [cv2.norm(a, b, cv2.NORM_L2, inside) for a, b in ((fine, soft), (soft, softer))]
-    return math.log((detail[0] + 1) / (detail[1] + 1))
-
-
 @kernel
 def _moments(alpha: np.ndarray) -> tuple[float, float, float, float]:
     height, width = alpha.shape

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 
 import cv2
@@ -14,9 +15,12 @@ from nextview.imaging.normalize import (
     normalize_as_seen,
     without_holes,
 )
-from nextview.kernels import kernel
+from nextview.imaging.read import resized
+from nextview.kernels import helper, kernel
 
 GUIDE_SIDE = 48
+_FOCUS_SIDE = 64
+"""A size that any camera resolves."""
 _OTHER_BACKDROP = 1.5
 _AROUND = np.ones((5, 5), np.uint8)
 
@@ -62,6 +66,12 @@ class Patch:
         """The inside, holes included. The outline has some of the backdrop's color."""
         return cv2.erode(without_holes(self.pixels), _AROUND)
 
+    @cached_property
+    def focus(self) -> float:
+        """The log of fine detail over coarse detail. It falls with blur, and ignores contrast."""
+        half = self.half
+        return _focus(half if len(half) == _FOCUS_SIDE else resized(half, (_FOCUS_SIDE,) * 2))
+
     def guides(self, other: Patch) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
         """Both in broad strokes: as seen, which no mask can spoil, or alone on other backdrops.
 
@@ -105,6 +115,41 @@ def _object_and_backdrop(rgba: np.ndarray) -> np.ndarray:
         means[row, 0], means[row, 1], means[row, 2] = red, green, blue
         means[row] /= max(count, 1)
     return means
+
+
+@kernel
+def _focus(rgba: np.ndarray) -> float:
+    words, side = rgba.ravel().view(np.uint32), len(rgba)
+    fine, alpha = np.empty(len(words), np.float32), np.empty(len(words), np.float32)
+    for at in range(len(words)):
+        word = words[at]
+        alpha[at] = np.float32(np.int32(word >> 24)) / np.float32(255)
+        fine[at] = alpha[at] * np.float32(
+            np.int32((word & 255) + (word >> 7 & 510) + (word >> 16 & 255))
+        )
+    soft = _softened(_softened(fine, side, 1, 0.5), side, 1, 0.5)
+    softer = _softened(_softened(soft, side, 1, 1 / 3), side, 2, 0.2)
+    # Only the inside counts: a mask makes the outline sharp however blurred the frame was.
+    inside, finest, coarse = _softened(alpha, side, 1, 1 / 3), np.float32(16), np.float32(16)
+    for at in range(len(words)):
+        counts = np.float32(inside[at] > np.float32(0.995))
+        finest += counts * (fine[at] - soft[at]) ** 2
+        coarse += counts * (soft[at] - softer[at]) ** 2
+    return math.log(finest / coarse) / 2
+
+
+@helper
+def _softened(values: np.ndarray, side: int, reach: int, kept: float) -> np.ndarray:
+    """Each of a square's values mixed with those `reach` away, down and then across."""
+    for step in (reach * side, reach):
+        mixed = np.zeros_like(values)
+        before, here, after, inner = values, values[step:], values[2 * step :], mixed[step:]
+        for at in range(len(after)):
+            inner[at] = np.float32(kept) * here[at] + np.float32((1 - kept) / 2) * (
+                before[at] + after[at]
+            )
+        values = mixed
+    return values
 
 
 @kernel

@@ -6,6 +6,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from nextview.features.choice import Features
 from nextview.features.disturb import disturb
 from nextview.geometry.lattice import Lattice
 from nextview.imaging.face import Face
-from nextview.imaging.normalize import focus
 from nextview.matching.eigenspace import Eigenspace, fit_eigenspace
 from nextview.matching.interpolation import lattice_stencil
 from nextview.matching.manifold import held_out_misses
@@ -35,8 +35,10 @@ class Embedding:
     """(photos, channels, dimensions)."""
     placements: NDArray[np.float32]
     """(photos, 2): the log size and sideways position in the frame; NaN without a fixed camera."""
-    focus: NDArray[np.float32]
-    """(photos,): how sharp each is."""
+
+    @cached_property
+    def size(self) -> float:
+        return float(self.placements[:, 0].mean())
 
 
 class Trial(NamedTuple):
@@ -51,11 +53,10 @@ class Trial(NamedTuple):
 class _Study(NamedTuple):
     vectors: NDArray[np.float32]
     placements: NDArray[np.float32]
-    focus: NDArray[np.float32]
     trials: list[Trial]
 
     def embedded(self, eigenspace: Eigenspace) -> Embedding:
-        return Embedding(eigenspace.project(self.vectors), self.placements, self.focus)
+        return Embedding(eigenspace.project(self.vectors), self.placements)
 
 
 class Fit(NamedTuple):
@@ -117,17 +118,15 @@ def _study(face: Face, features: Features, index: int, trial_count: int) -> _Stu
     rng = np.random.default_rng(zlib.crc32(str(face).encode()))
     chosen = rng.integers(len(face.views), size=trial_count + trial_count % 2).tolist()
     vectors, trials = [], []
-    measures = np.empty((len(face.views), 3), np.float32)
+    placements = np.empty((len(face.views), 2), np.float32)
     for photo, crop in enumerate(face.crops):
         vectors.append(features.vector(crop))
-        measures[photo] = *placement(crop, face.boxes[photo]), focus(crop)
+        placements[photo] = placement(crop, face.boxes[photo])
         for turn in (turn for turn, each in enumerate(chosen) if each == photo):
             strength = (_SAME_RIG, _OTHER_RIG)[turn % 2]
             copy = disturb(crop, strength, rng)
             trials.append(Trial(index, photo, strength, features.vector(copy)))
-    return _Study(
-        features.stacked(vectors), if_fixed(measures[:, :2], face), measures[:, 2], trials
-    )
+    return _Study(features.stacked(vectors), if_fixed(placements, face), trials)
 
 
 def _gap_errors(vectors: NDArray[np.float32], face: Face, lattice: Lattice) -> NDArray[np.float32]:

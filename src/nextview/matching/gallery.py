@@ -65,8 +65,8 @@ class Gallery:
             "fitted_faces": self.fitted_faces,
         }
         by_photo = {
-            name: np.concatenate([getattr(each, name) for each in self.embeddings])
-            for name in vars(self.embeddings[0])
+            field.name: np.concatenate([getattr(each, field.name) for each in self.embeddings])
+            for field in fields(Embedding)
         }
         return values, {**vars(self.eigenspace), **by_photo}
 
@@ -80,9 +80,7 @@ class Gallery:
     ) -> Gallery:
         eigenspace = Eigenspace(*(arrays[field.name] for field in fields(Eigenspace)))
         embeddings = [
-            Embedding(
-                arrays["points"][photos], arrays["placements"][photos], arrays["focus"][photos]
-            )
+            Embedding(arrays["points"][photos], arrays["placements"][photos])
             for photos in spans(len(face.views) for face in faces)
         ]
         now, enrolled = (
@@ -138,7 +136,3 @@ class Gallery:
         """(nodes, 2): the enrolled log size and sideways position; NaN where they mean nothing."""
         stencil, placements = self.manifolds[face].stencil, self.embeddings[face].placements
         return np.einsum("nk,nkp->np", stencil.weights[nodes], placements[stencil.photos[nodes]])
-
-    def focus_near(self, face: int, node: int) -> float:
-        """The least sharpness of the photos around a node."""
-        return float(self.embeddings[face].focus[self.manifolds[face].stencil.photos[node]].min())

@@ -30,17 +30,17 @@ class Match:
         self.face, self.node, self.best = self.faces[first], int(nodes[first]), float(tops[first])
         self.near_duplicates = gallery.near_duplicates.of(self.face)
 
-        margins = self._expected_margins(self.faces, nodes)
+        others = [
+            i for i, f in enumerate(self.faces) if i != first and f not in self.near_duplicates
+        ]
+        faces, tops = [self.faces[i] for i in others], tops[others]
+        margins = self._expected_margins(faces, nodes[others])
         trusts = trust(margins)
-        self._trusts = dict(zip(self.faces, trusts.tolist(), strict=True))
-        lifted = self.best - (self.best - tops) * trusts
-        self.tops = dict(zip(self.faces, lifted.tolist(), strict=True))
+        self._trusts = dict(zip(faces, trusts.tolist(), strict=True))
+        self.tops = dict.fromkeys([*self.faces, *self.near_duplicates], self.best)
         """The best believed score of each face on the shortlist, and of each near-duplicate."""
-        self.tops |= dict.fromkeys(self.near_duplicates, self.best)
-        label, faces = gallery.faces[self.face].label, self.faces
-        rivals = np.array(
-            [gallery.faces[f].label != label and f not in self.near_duplicates for f in faces]
-        )
+        self.tops |= zip(faces, (self.best - (self.best - tops) * trusts).tolist(), strict=True)
+        rivals = gallery.owners[faces] != gallery.owners[self.face]
         self.rival_level = rival_level(tops[rivals], margins[rivals])
 
     @property

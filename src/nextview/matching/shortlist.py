@@ -14,7 +14,7 @@ from nextview.kernels import kernel
 from nextview.matching.manifold import FLAT, Manifold
 
 _COARSE_DIMENSIONS = 16
-_FEWEST, _MOST, _NEAR, _TIE = 10, 128, 1.5, 0.03
+_FEWEST, _MOST, _NEAR, _TIE = 5, 128, 1.5, 0.03
 _TYPICAL_MISFIT = 0.7
 _SAME, ALIKE = 0.15, 0.45
 """Expected margins up to which none is believed, and from which all is."""

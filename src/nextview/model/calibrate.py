@@ -12,7 +12,7 @@ import numpy as np
 from nextview.checking.confidence import Confidence, fitted_offset
 from nextview.checking.look import Look
 from nextview.checking.meshes import MeshAppearance
-from nextview.checking.references import ReferenceViews
+from nextview.checking.stand_ins import GalleryViews
 from nextview.checking.turns import TurnAppearance
 from nextview.checking.unordered import UnorderedAppearance
 from nextview.errors import SourceError
@@ -164,16 +164,16 @@ def refitted_to_runs(objects: Objects, runs: Sequence[Face], stored: Mapping[str
 
 def _familiarity(gallery: Gallery, runs: Sequence[Face]) -> float:
     """Each frame is shown as it is, and as a stranger: with its object and the like held out."""
-    views, own, strange = ReferenceViews(gallery.faces), [], []
+    views, own, strange = GalleryViews(gallery), [], []
     for run in runs:
         for crop, box in zip(run.crops, run.boxes.tolist(), strict=True):
-            look = Look(gallery, views, Cutout(crop, tuple(box[:4]), tuple(box[4:])))
+            look = Look(views, Cutout(crop, tuple(box[:4]), tuple(box[4:])))
             faces = [face for face in look.match.tops if gallery.faces[face].label == run.label]
             alike = {*faces, *(each for face in faces for each in gallery.near_duplicates.of(face))}
             if look.match.face in alike:
                 own.append(look.odds.proposed)
             if others := [face for face in look.match.faces if face not in alike]:
-                strange.append(Look(gallery, views, look.cutout, faces=others).odds.proposed)
+                strange.append(Look(views, look.cutout, faces=others).odds.proposed)
     return fitted_offset(own, strange)
 
 
