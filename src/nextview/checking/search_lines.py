@@ -214,6 +214,7 @@ def _steepest(
         strength += across**2 + down**2
     if strength <= _FAINTEST**2:
         return 0j
+    # Halfway between the X axis and the doubled angle.
     halved = doubled + _length(doubled) + 1e-6j
     return halved * (1 / _length(halved))
 
@@ -277,9 +278,8 @@ def _across_outline(
                 square += (gx * way.real + gy * way.imag) ** 2
                 aslant += (gx * way.imag - gy * way.real) ** 2
             nats = _COLOR_NATS * (within - beyond + min(within, 0))
-            nats += _EDGE_NATS * math.log(
-                np.float32((_NOISE**2 + square) / (2 * _NOISE**2 + aslant))
-            )
+            contrast = np.float32((_NOISE**2 + square) / (2 * _NOISE**2 + aslant))
+            nats += _EDGE_NATS * math.log(contrast)
         likelihood = math.exp(np.float32(nats))
         highest = max(highest, likelihood)
         table[k] = likelihood + _CUT_SHORT * highest

@@ -20,6 +20,8 @@ _ZERO, _ROWS = 128, 2048
 
 
 class Codes:
+    """(vectors, dimensions), as bytes."""
+
     def __init__(self, vectors: NDArray[np.float32]) -> None:
         self._steps = np.abs(vectors).max(axis=0) / 127 + np.float32(1e-9)
         self._codes = (np.rint(vectors / self._steps) + _ZERO).astype(np.uint8)

@@ -70,15 +70,9 @@ class Overlay:
         laid = []
         for each in np.argsort(-ranks)[:_LAID].tolist():
             own, rotation = portraits.patches_of(each), portraits.rotations[each]
-            square = (scores := self._scores(own)).reshape(-1, side, side)
-            laid.append(
-                (
-                    *_laid(
-                        square, scores.argmax(axis=1), portraits.points[own], covers[own], rotation
-                    ),
-                    each,
-                )
-            )
+            scores, points = self._scores(own), portraits.points[own]
+            maps, best = scores.reshape(-1, side, side), scores.argmax(axis=1)
+            laid.append((*_laid(maps, best, points, covers[own], rotation), each))
         found: list[tuple[float, Placing]] = []
         taken = np.empty((0, 9))
         for score, zoom, middle, each in sorted(laid, key=lambda each: -each[0]):
@@ -95,9 +89,8 @@ class Overlay:
     def cues(self, placing: Placing) -> NDArray[np.float64]:
         """The `CUES`, where this placing puts the patches of the nearest portraits."""
         portraits, side = self._portraits, self._side
-        own = np.concatenate(
-            [np.arange(s.start, s.stop) for s in portraits.nearest(placing.rotation, _NEAREST)]
-        )
+        nearest = portraits.nearest(placing.rotation, _NEAREST)
+        own = np.concatenate([np.arange(each.start, each.stop) for each in nearest])
         scores, covers = self._scores(own), portraits.covers[own]
         places = placing.project(portraits.points[own]) @ (1, 1j) * side - 0.5 - 0.5j
         rows, columns = np.divmod(scores.argmax(axis=1), side)
