@@ -79,7 +79,8 @@ def test_a_variant_is_ruled_out_unaligned_only_if_both_its_photos_have_what_the_
 
 
 def test_a_rival_far_from_its_photo_explains_less():
-    assert (least_left([left(gap=15)], 5) > least_left([left(gap=5)], 5)).all()
+    far, near = (least_left([left(HERE), left(gap=gap)])[5][HERE] for gap in (15, 5))
+    assert far > near
 
 
 def test_photos_far_apart_can_say_less():

@@ -63,7 +63,7 @@ def trials(frames: int) -> Iterator[Trial]:
             for look in good, marked:
                 residual = look.comparison.residual(own)
                 glances = look.comparison.glance(own), good.comparison.glance(rival)
-                left = least_left(glances, residual.gap)
+                left = least_left(glances)[residual.gap]
                 cells = _terms(residual, held_out, left)
                 if look is good:
                     yield Trial(cells[np.argsort(-cells[:, 0])[:_CELLS]], False)

@@ -15,3 +15,5 @@ kernel = njit(cache=True, nogil=True, **_FAST)
 """For a function that Python calls."""
 helper = register_jitable(**_FAST)
 """For one that only kernels call, and only in its own file: the cache sees no change in another."""
+inlined = register_jitable(forceinline=True, **_FAST)
+"""For a helper that is given arrays once for each pixel: a call would count their references."""

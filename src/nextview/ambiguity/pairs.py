@@ -85,8 +85,5 @@ def _pair(
 
 
 def _log_size_ratio(survey: Survey, confusion: Confusion) -> float:
-    nodes = survey.paired_nodes(confusion.turn)
-    own, other = (
-        survey.gallery.placement(f, nodes[:, i])[:, 0] for i, f in enumerate(confusion[:2])
-    )
-    return float((other - own).mean())
+    own, other = (survey.gallery.embeddings[face].size for face in confusion[:2])
+    return other - own

@@ -29,6 +29,7 @@ class FrameEvidence:
         self.shortlist, self.rest = self._likelihood.shortlist, self._likelihood.floor
         self._findings: dict[tuple[int, int, bool, bool], PhotoFindings] = {}
         self.quality = self._quality()
+        self._sizes = by_size([e.look for e in (*earlier, self) if e.quality is FrameQuality.OK])
 
     def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
         logs, closer = self._likelihood(faces), self._closer
@@ -37,9 +38,8 @@ class FrameEvidence:
         return logs.reshape(len(faces), *self.look.gallery.lattice.shape)
 
     def lasting(self, faces: Sequence[int]) -> NDArray[np.float64] | float:
-        good = [each for each in (*self._earlier, self) if each.quality is FrameQuality.OK]
-        shades = by_shade([each._closer.shades for each in good])
-        sizes = by_size([each.look for each in good])
+        good = (each for each in (*self._earlier, self) if each.quality is FrameQuality.OK)
+        shades, sizes = by_shade([each._closer.shades for each in good]), self._sizes
         if not any(shades.values()) and not sizes:
             return 0.0
         return np.array([shades.get(face, 0.0) + sizes.get(face, 0.0) for face in faces])

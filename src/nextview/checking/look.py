@@ -77,8 +77,7 @@ class Look:
         """The frame's log size and sideways position less those enrolled, or NaN."""
         if tuple(self.gallery.faces[face].boxes[0, 4:]) != self.cutout.frame_size:
             return np.full(2, np.nan)
-        node = np.array([self.match.believed(face).argmax()])
-        return self._placement - self.gallery.placement(face, node)[0]
+        return self._placement - self.gallery.placement(face, self.match.believed(face).argmax())
 
     def in_frame(self, points: ArrayLike) -> NDArray[np.float64]:
         """From (..., 2) pixels of its patch."""

@@ -37,7 +37,7 @@ def penalties(
     nats = np.array([_by_elders(comparison, views, each, elders) for each in hypotheses])
     aligned = {i: comparison.glance(each) for i, each in enumerate(hypotheses) if not nats[i]}
     explained = [*aligned.values(), *map(comparison.residual, elders)]
-    left = {gap: least_left(explained, gap) for gap in {each.gap for each in aligned.values()}}
+    left = least_left(explained)
     for index, own in aligned.items():
         if tolerance.bound(own) > 0 and tolerance.most(own, left[own.gap]) > 0:
             nats[index] = tolerance.most(comparison.residual(hypotheses[index]), left[own.gap])
@@ -72,7 +72,16 @@ def most_nats(references: References, rivals_gap: float) -> float:
     return max(_MOST_NATS * min(_SURE_STEP / step, 1) - unfair, 0)
 
 
-def least_left(rivals: Sequence[Residual], gap: float) -> Map:
-    """For each cell, the least of the rivals' spread residuals, beside a hypothesis at `gap`."""
-    maps = ((spread(each.levels), _LOOSER * abs(each.gap - gap)) for each in rivals)
-    return reduce(cv2.min, (cv2.add(left, more) if more else left for left, more in maps))
+def least_left(rivals: Sequence[Residual]) -> dict[float, Map]:
+    """For a hypothesis at the gap of each, the least of all their spread residuals in each cell."""
+    least: dict[float, Map] = {}
+    for each in rivals:
+        left = spread(each.levels)
+        least[each.gap] = cv2.min(least[each.gap], left) if each.gap in least else left
+    return {
+        gap: reduce(
+            cv2.min,
+            (cv2.add(x, _LOOSER * abs(g - gap)) if g != gap else x for g, x in least.items()),
+        )
+        for gap in least
+    }

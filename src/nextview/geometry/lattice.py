@@ -30,11 +30,11 @@ class Lattice:
         lowest, highest = float(known.min()), float(known.max())
         return cls(columns, 1 + round((highest - lowest) / row_step), lowest, highest)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         return self.rows, self.columns
 
-    @property
+    @cached_property
     def step(self) -> float:
         return 360 / self.columns
 

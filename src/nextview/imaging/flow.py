@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.kernels import helper, kernel
+from nextview.kernels import helper, inlined, kernel
 
 _TILE, _STRIDE, _STEPS = 8, 5, 4
 _AREA = _TILE**2
@@ -109,7 +109,7 @@ def _searched(here: np.ndarray, there: np.ndarray, coarse: np.ndarray) -> np.nda
     return shifts
 
 
-@helper
+@inlined
 def _slopes(here: np.ndarray, left: int, top: int, work: np.ndarray) -> tuple[_f, _f, _f]:
     """Puts a tile's gradients, less their means, in `work`, and gives their moments over det."""
     x, start = np.uintp(left + _TILE), np.uintp((top + _TILE) * _TILE)
@@ -128,7 +128,7 @@ def _slopes(here: np.ndarray, left: int, top: int, work: np.ndarray) -> tuple[_f
     return xx * scale, xy * scale, yy * scale
 
 
-@helper
+@inlined
 def _misses(
     here: np.ndarray, there: np.ndarray, left: int, top: int, u: float, v: float, work: np.ndarray
 ) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from nextview.kernels import helper, kernel
+from nextview.kernels import inlined, kernel
 
 _HIDDEN = np.uint32(0x00FCFCFC)
 """Colors outside the mask are kept, less their noisiest bits."""
@@ -66,7 +66,7 @@ def _matte(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return rgba
 
 
-@helper
+@inlined
 def _backdrop_near(rgba: np.ndarray, y: int, x: int, reach: int) -> tuple[int, int, int, int]:
     """The sums of red, green and blue over the transparent pixels within reach, and their count."""
     red = green = blue = count = 0
@@ -78,7 +78,7 @@ def _backdrop_near(rgba: np.ndarray, y: int, x: int, reach: int) -> tuple[int, i
     return red, green, blue, count
 
 
-@helper
+@inlined
 def _unmix(image: np.ndarray, y: int, x: int, reach: int, rgba: np.ndarray) -> None:
     """Explain a pixel as a blend of the object and the backdrop within `reach`."""
     red, green, blue, count = _backdrop_near(image, y, x, reach)

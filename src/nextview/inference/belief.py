@@ -87,7 +87,7 @@ class Belief:
         prob.flags.writeable = False
         return prob
 
-    @property
+    @cached_property
     def azimuths(self) -> NDArray[np.float64]:
         return np.arange(self.log_prob.shape[2]) * (360 / self.log_prob.shape[2])
 
@@ -145,11 +145,12 @@ class Belief:
 
         With `each_face`, the many equal poses of a round face do not crowd the others out.
         """
-        rows = np.flatnonzero(self.face_mass >= min(least_mass, self.face_mass.max()))
+        listed = self.face_mass >= min(least_mass, self.face_mass.max())
         reach = int(_WINDOW / 2 * self.log_prob.shape[2] / 360)
-        (row, height, column), mass = _peaks(self.prob, rows, reach, least_mass, most)
-        if each_face and len(row) == most and len(left := np.setdiff1d(rows, row)):
-            others, more = _peaks(self.prob, left, reach, least_mass, most)
+        (row, height, column), mass = _peaks(self.prob, listed, reach, least_mass, most)
+        listed[row] = False
+        if each_face and len(row) == most and listed.any():
+            others, more = _peaks(self.prob, listed, reach, least_mass, most)
             row, height, column = np.hstack([(row, height, column), others])
             mass = np.concatenate([mass, more])
         return Hypotheses(
@@ -159,23 +160,27 @@ class Belief:
 
 @kernel
 def _peaks(
-    prob: np.ndarray, rows: np.ndarray, reach: int, least_mass: float, most: int
+    prob: np.ndarray, listed: np.ndarray, reach: int, least_mass: float, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Their (3, peaks) indices into `prob`, and the mass within `reach` columns of each."""
-    _, heights, columns = prob.shape
-    left = np.zeros(len(rows) * columns)
-    for cell in range(len(left)):
-        for height in range(heights):
-            left[cell] += prob[rows[cell // columns], height, cell % columns]
+    rows, heights, columns = prob.shape
+    left, tops = np.zeros((rows, columns)), np.full(rows, -1.0)
+    for row in range(rows):
+        for height in range(heights * listed[row]):
+            for column in range(columns):
+                left[row, column] += prob[row, height, column]
+                tops[row] = max(tops[row], left[row, column])
     places, masses, count = np.zeros((3, most), np.intp), np.zeros(most), 0
     while count < most:
-        index, column = divmod(left.argmax(), columns)
+        row = int(tops.argmax())
+        column = left[row].argmax()
         for near in range(column - reach, column + reach + 1):
-            masses[count] += left[index * columns + near % columns]
-            left[index * columns + near % columns] = 0
+            masses[count] += left[row, near % columns]
+            left[row, near % columns] = 0
+        tops[row] = left[row, left[row].argmax()]
         if count and (masses[count] < least_mass or masses[count] == 0):
             break
-        places[0, count], places[2, count] = rows[index], column
-        places[1, count] = prob[rows[index], :, column].argmax()
+        places[0, count], places[2, count] = row, column
+        places[1, count] = prob[row, :, column].copy().argmax()
         count += 1
     return places[:, :count], masses[:count]

@@ -132,7 +132,7 @@ class Gallery:
     def expected_margins(self, sighting: Sighting) -> NDArray[np.float32]:
         return expected_margins(*sighting, self.eigenspace.channel_weights)
 
-    def placement(self, face: int, nodes: NDArray[np.intp]) -> NDArray[np.float64]:
-        """(nodes, 2): the enrolled log size and sideways position; NaN where they mean nothing."""
-        stencil, placements = self.manifolds[face].stencil, self.embeddings[face].placements
-        return np.einsum("nk,nkp->np", stencil.weights[nodes], placements[stencil.photos[nodes]])
+    def placement(self, face: int, node: int | np.intp) -> NDArray[np.float32]:
+        """The enrolled log size and sideways position; NaN where they mean nothing."""
+        stencil = self.manifolds[face].stencil
+        return stencil.weights[node] @ self.embeddings[face].placements[stencil.photos[node]]
