@@ -13,12 +13,7 @@ from nextview.inference.evidence import fresh_share
 
 _REPEAT = 0.15
 """The squared distance, over the noise, within which two frames share their errors."""
-_ACCIDENT = 1.5
-"""Nats between poses that a frame which looks like an earlier one only repeats."""
 _POOR_DEPTH, _DEPTH_PER_NAT = 2.0, 1.5
-_WIDE_STEP = 75.0
-_AGAIN = 0.6
-"""What a good fit counts once an earlier frame had the same best match, as a stranger's may."""
 _STRANGE_AGAIN, _BLURRED_WEIGHT = 0.5, 0.5
 _SPOILED_RIG = -2.3
 """The log of the share of frames that may fit nothing, on a rig where they are often spoiled."""
@@ -32,12 +27,14 @@ class Likelihood:
         self._look, match = look, look.match
         self._logs: dict[int, NDArray[np.floating]] = {}
         self._novelty = _novelty(look, earlier) * (_BLURRED_WEIGHT if look.is_blurred else 1)
-        self._pose_weight = _pose_weight(look, symmetry)
+        # A gear with under three photos to a tooth shows no pose.
+        photos = len(look.gallery.faces[match.face].views)
+        self._shows_pose = symmetry <= 4 or 3 * symmetry <= photos
         again = any(
             each.odds.proposed > _SPOILED_RIG and match.face in each.match.best_faces
             for each in earlier
         )
-        proposed, self.floor = self._discounted_odds(again)
+        proposed, self.floor = self._discounted_odds()
 
         tops = np.array(list(match.tops.values())) - match.best
         tops *= self._novelty / look.gallery.calibration.temperature
@@ -59,7 +56,7 @@ class Likelihood:
             self._logs.update(zip(new, logs, strict=True))
         return np.array([self._logs[face] for face in faces], np.float32)
 
-    def _discounted_odds(self, again: bool) -> tuple[float, float]:
+    def _discounted_odds(self) -> tuple[float, float]:
         proposed, spoiled = self._look.odds
         spoiled = math.log(math.exp(spoiled) + math.exp(_SPOILED_RIG))
         if proposed <= 0:
@@ -67,7 +64,7 @@ class Likelihood:
             weight = max(self._novelty, _STRANGE_AGAIN)
             return weight * proposed, weight * spoiled
         # Less of it counts against a stranger, but the frame is no likelier spoiled for that.
-        repeated = proposed * (1 - self._novelty * (_AGAIN if again else 1))
+        repeated = proposed * (1 - self._novelty)
         return proposed - repeated, spoiled - repeated * (not self._look.is_blurred)
 
     def _below_peak(self, faces: Sequence[int]) -> NDArray[np.floating]:
@@ -76,11 +73,10 @@ class Likelihood:
         scores = np.array([match.believed(face) for face in faces])
         nats = (scores - match.best) / look.gallery.calibration.temperature
         tops = nats.max(axis=1, keepdims=True)
-        # A repeat's pose counts nearly in full, or a table that stalls would go unnoticed. But no
+        # A repeat's pose counts in full, or a table that stalls would go unnoticed. But no
         # frame says more against a pose than its own fit vouches for.
-        poses = self._pose_weight * (nats - tops) + _ACCIDENT * (1 - self._novelty)
         depth = _POOR_DEPTH + _DEPTH_PER_NAT * max(look.odds.proposed, 0)
-        return self._novelty * tops + np.minimum(np.maximum(poses, -depth), 0)
+        return self._novelty * tops + np.maximum(nats - tops, -depth * self._shows_pose)
 
 
 def _novelty(look: Look, earlier: Sequence[Look]) -> float:
@@ -91,10 +87,3 @@ def _novelty(look: Look, earlier: Sequence[Look]) -> float:
     apart = np.square(points - look.match.point).sum(axis=-1)
     noise = np.maximum(look.gallery.calibration.noise, 1e-3)
     return fresh_share((apart / noise).mean(axis=1) / _REPEAT)
-
-
-def _pose_weight(look: Look, symmetry: int) -> float:
-    """Less between photos that are far apart, and none for a gear with under three to a tooth."""
-    if symmetry > 4 and 3 * symmetry > len(look.gallery.faces[look.match.face].views):
-        return 0.0
-    return min(_WIDE_STEP / look.references.step, 1)

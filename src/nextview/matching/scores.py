@@ -11,7 +11,6 @@ from nextview.matching.shortlist import rival_level, trust
 WORSE, OTHER_POSE = 0.25, 0.6
 """Margins from which a fit is plainly worse, and is of another pose altogether."""
 _OWN_HANDICAP = 0.1
-_ASKED = 3
 
 
 class Match:
@@ -74,7 +73,7 @@ class Match:
     def _lifted(self, face: int) -> NDArray[np.float32]:
         scores, lattice = self.scores(face), self._gallery.lattice
         if face == self.face:
-            return self._repeated(scores) if self.near_duplicates else scores
+            return scores
         if pairing := self.near_duplicates.get(face):
             leaders = self.believed(self.face).reshape(lattice.shape)
             own = scores + np.float32(self.best - scores.max() if pairing.rough else -_OWN_HANDICAP)
@@ -86,16 +85,6 @@ class Match:
             margins = self._expected_margins([face], np.array([self.scores(face).argmax()]))
             self._trusts[face] = trust(margins).item()
         return self._trusts[face]
-
-    def _repeated(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The sides of a round or square part are near-duplicates of each other, too."""
-        gallery, lattice = self._gallery, self._gallery.lattice
-        family = self.face, *list(self.near_duplicates)[:_ASKED]
-        order = next((orders[0] for face in family if (orders := gallery.repeats(face))), 1)
-        table = scores.reshape(lattice.shape)
-        if order == 0:
-            return np.repeat(table.max(axis=1), lattice.columns)
-        return np.max([lattice.rolled(table, 360 * i / order).ravel() for i in range(order)], 0)
 
     def _expected_margins(self, rivals: list[int], nodes: NDArray[np.intp]) -> NDArray[np.float32]:
         sighting = self._gallery.sighting(
