@@ -16,7 +16,6 @@ from nextview.kernels import helper, kernel
 
 _SHOWS_SHADOWS = 52  # on a darker backdrop a shadow is too faint to pass the threshold
 _LIKE_A_HIGHLIGHT = 170
-_INLAY = 0.02  # of the object's area
 _SMALLEST_OBJECT = 12  # pixels
 COMPANY = 0.25
 """The share of an object's area from which another thing is a second object."""
@@ -50,23 +49,11 @@ def separate(rgb: np.ndarray, backdrop: Backdrop) -> tuple[np.ndarray, bool] | N
             same_hue.reshape(-1),
         )
         is_white = brightness > _LIKE_A_HIGHLIGHT
-        lit = without_shadows(mask, shade, same_hue, noise * LIT / brightness, is_white=is_white)
-        mask = lit if lit is mask else _with_inlays(lit, mask)
+        mask = without_shadows(mask, shade, same_hue, noise * LIT / brightness, is_white=is_white)
     if (found := _silhouette(mask, distance, threshold)) is None:
         return None
     solid, has_company = found
-    return matte(rgb, _without_speckle(mask & solid, solid, distance, threshold)), has_company
-
-
-def _without_speckle(
-    mask: np.ndarray, solid: np.ndarray, distance: np.ndarray, threshold: int
-) -> np.ndarray:
-    """Fill small holes in faint surroundings: they are print in nearly the backdrop's color."""
-    if cv2.countNonZero(solid) == cv2.countNonZero(mask):
-        return mask
-    small = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
-    faint = cv2.compare(cv2.blur(distance, (7, 7)), 2.5 * threshold, cv2.CMP_LT)
-    return mask | solid & small & faint
+    return matte(rgb, mask & solid), has_company
 
 
 def _nearest_tone(rgb: np.ndarray, backdrop: Backdrop) -> tuple[np.ndarray, np.ndarray]:
@@ -192,15 +179,6 @@ def _above(distance: np.ndarray, threshold: int) -> np.ndarray:
             around = np.uint16(sums[x] + sums[x + 1] + sums[x + 2]) > least
             mask[y, x] = 255 * (around & (row[x] > possible) | (row[x] > sure))
     return mask
-
-
-def _with_inlays(lit: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Put back small patches that the object encloses: a gray screw is likelier than shade."""
-    largest = _INLAY * cv2.countNonZero(lit)
-    contours, nesting = cv2.findContours(lit, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    inner = (contour for index, contour in enumerate(contours) if nesting[0, index, 3] >= 0)
-    holes = [hole for hole in inner if cv2.contourArea(hole) < largest]
-    return lit | mask & cv2.drawContours(np.zeros_like(lit), holes, -1, (255,), cv2.FILLED)
 
 
 def _seams(distance: np.ndarray, expected: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -66,7 +66,7 @@ class Outlook:
         self, appearance: Appearance, belief: Belief, views: Sequence[View], least_mass: float
     ) -> None:
         self._appearance, self._belief, self.views = appearance, belief, views
-        self.hypotheses = _representatives(appearance, belief, least_mass)
+        self.hypotheses = _representatives(belief, least_mass)
 
     @cached_property
     def forecast(self) -> NDArray[np.float64]:
@@ -99,17 +99,14 @@ class Outlook:
         return np.sort(nats, axis=0)[::-1][:moves].sum(axis=0) < 1.5
 
 
-def _representatives(appearance: Appearance, belief: Belief, least_mass: float) -> Hypotheses:
+def _representatives(belief: Belief, least_mass: float) -> Hypotheses:
     """A few hypotheses that share the leading faces' mass, the leading object's best one first."""
     all_ = belief.leading(least_mass, 96)
     faces = list(dict.fromkeys(all_.face.tolist()))[:_MOST_FACES]
-    crowded = len(faces) > 1 and len(all_.face) > _MOST_HYPOTHESES
-    round_ = [face for face in faces if crowded and appearance.symmetry(face) == 0]
-    others = max(len(faces) - len(round_), 1)
-    share = _MOST_HYPOTHESES // others + (others > 2)
+    quota = _MOST_HYPOTHESES // len(faces) + (len(faces) > 2)
     mass = np.zeros(len(all_.mass))
     for face in faces:
-        own, quota = np.flatnonzero(all_.face == face), 1 if face in round_ else share
+        own = np.flatnonzero(all_.face == face)
         if len(own) <= quota:
             mass[own] = all_.mass[own]
             continue
