@@ -4,45 +4,13 @@ from __future__ import annotations
 
 import argparse
 import sys
-import time
-from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks import (
-    cameras,
-    features,
-    figures,
-    photos,
-    risk,
-    robot,
-    scene_section,
-    scenes,
-    segmentation,
-    several,
-)
-from benchmarks.accuracy import NotRun
-from benchmarks.speed import section as speed
-from benchmarks.speed.timing import one_thread
-
-PARTS: dict[str, Callable[[argparse.Namespace], Iterable[object]]] = {
-    **{name: partial(scene_section.measure, name) for name in scenes.names()},
-    **photos.PARTS,
-    **several.PARTS,
-    **robot.PARTS,
-    **speed.PARTS,
-    "risk": risk.measure,
-    "features": features.measure,
-    "segmentation": segmentation.measure,
-    "cameras": cameras.measure,
-}
-SECTIONS = {
-    "photos": [*photos.PARTS, *several.PARTS],
-    "robot": list(robot.PARTS),
-    "accuracy": scenes.names(),
-    "uneven": ["uneven-lamp", "uneven-steps"],
-    "speed": list(speed.PARTS),
-}
+from benchmarks import figures, parts, risk
+from benchmarks.parts import PARTS, SECTIONS
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
@@ -52,7 +20,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--json", type=Path, metavar="FILE", help="also write the figures here, after each part")
     add("--show", type=Path, nargs="+", metavar="FILE", help="print saved figures; measure nothing")
     add("--plot", type=Path, metavar="PNG", help="draw the risk section's reliability here")
-    add("--episodes", type=_positive, help="default: 1000, or 5000 for a wrong target up to 0.5%%")
+    add("--jobs", type=_positive, default=1, help="parts at once; more make timings noisier")
+    add("--episodes", type=_positive, help="default: each scene's own, from 6 to 5000")
     add("--seed", type=int, default=0, help="of the episodes")
     add("--objects", type=_positive, default=10_000, help="in the speed section's largest model")
     add = parser.add_argument_group("scenes").add_argument
@@ -75,17 +44,13 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
 
 def measure(args: argparse.Namespace) -> list[object]:
+    names = [part for each in args.parts or PARTS for part in SECTIONS.get(each, [each])]
     found: list[object] = []
-    for name in (part for each in args.parts or PARTS for part in SECTIONS.get(each, [each])):
-        start = time.perf_counter()
-        try:
-            with one_thread():
-                found.extend(PARTS[name](args))
-        except scenes.MissingDataError as error:
-            found.append(NotRun(name, str(error)))
-        print(f"{name}: {time.perf_counter() - start:.0f} s", file=sys.stderr, flush=True)
-        if args.json:
-            figures.write(found, args.json)
+    with ProcessPoolExecutor(args.jobs, get_context("spawn")) as pool:
+        for own in (pool.map if args.jobs > 1 else map)(partial(parts.measure, args=args), names):
+            found += own
+            if args.json:
+                figures.write(found, args.json)
     return found
 
 

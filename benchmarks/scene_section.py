@@ -11,7 +11,7 @@ from benchmarks.accuracy import COMPARED_EPISODES, COMPARED_VIEWS, Check, Row
 
 def measure(name: str, args: Namespace) -> Iterator[Row | Check]:
     scene = scenes.get(name)
-    count = args.episodes or accuracy.default_count(scene.targets)
+    count = args.episodes or scene.count or accuracy.default_count(scene.targets)
     episodes = scene.episodes(count, args.seed, args.split)
     parts = [args.split] if args.split else ["all", "held-out"]
     chosen = {"planner": args.planner, "fusion": args.fusion, "risk": args.risk}

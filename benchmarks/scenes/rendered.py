@@ -211,7 +211,7 @@ def _mesh_scene(
 
     labels, options = list(files), {"faces": "modeled"} if upright else {}
     return Scene(
-        name, labels, held_out_half(labels), lambda: sources, place, targets, enroll_options=options
+        name, labels, held_out_half(labels), lambda: sources, place, targets, {}, options, count=120
     )
 
 

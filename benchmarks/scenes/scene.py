@@ -83,6 +83,8 @@ class Scene:
     """Whether its photos come centered and scaled, so that the peers need not segment them."""
     posed: bool = True
     """Whether the true azimuths are known."""
+    count: int | None = None
+    """Of episodes, if they cost too much to run as many as the targets call for."""
 
     def split_of(self, label: str) -> Split:
         return "held-out" if label in self.held_out else "tune"

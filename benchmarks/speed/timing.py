@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -101,7 +100,6 @@ def _on_one_thread(work: Callable[..., Any], *args: Any) -> Any:
         return work(*args)
 
 
-@cache
 def one_pass() -> float | None:
     """Seconds, if torch is installed. Its search would come on top, and grow with the model."""
     frame = np.random.default_rng(0).integers(256, size=(128, 128, 3), dtype=np.uint8)
