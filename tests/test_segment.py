@@ -98,6 +98,14 @@ def test_shadows_are_left_out(color, penumbra, part, rng):
     assert iou(found_mask(frame), part) > 0.95
 
 
+def test_a_hard_shadow_is_left_out_of_the_slots_of_a_colored_part(rng):
+    plate = (abs(X - 95) < 45) & (abs(Y - 75) < 35)
+    slotted = plate & ~((abs(X - 95) < 38) & (abs(Y - 75) < 27) & (X % 10 < 4))
+    fallen = np.roll(plate, (5, 7), axis=(0, 1))[..., None]
+    frame = photographed(scene(slotted, RED, WHITE * (1 - 0.4 * fallen)), rng)
+    assert iou(found_mask(frame), slotted) > 0.93
+
+
 @pytest.mark.parametrize("color", [(20,) * 3, (144,) * 3, (222,) * 3])
 def test_a_gray_part_is_not_taken_for_a_shadow(color, part, rng):
     frame = scene(part, color, WHITE)
