@@ -87,10 +87,8 @@ def _even_places(shape: Shape) -> NDArray[np.float64]:
     found = []
     for rotation in around(26):
         placing = Placing(rotation, 0, 0, 1, 0)
-        points, normals = (
-            shape.points(placing, _SIDE),
-            shape.bare.drawn(placing, _SIDE)[..., NORMAL],
-        )
+        points = shape.points(placing, _SIDE)
+        normals = shape.bare.drawn(placing, _SIDE)[..., NORMAL]
         squarely = np.isfinite(points[..., 0]) & (normals[..., 2] < -0.8)
         found.append(np.stack([points[squarely], normals[squarely] @ rotation], axis=1))
     return np.random.default_rng(0).permutation(np.concatenate(found))[:_PLACES].astype(np.float64)

@@ -47,14 +47,13 @@ def color_misfit(reading: Reading, shape: Shape, placing: Placing) -> ColorMisfi
         for rgb in pictures
     )
     hues = [complex(*each[:, 1:].mean(axis=0)) for each in (seen, drawn)]
+    product = hues[0] * hues[1].conjugate()
     # A lamp shades by the normal and falls off across the part.
     lamp = np.column_stack([maps[both][:, NORMAL], *np.nonzero(both), np.ones(len(seen))])
     seen, drawn = (each - lamp @ np.linalg.lstsq(lamp, each)[0] for each in (seen, drawn))
     gain = np.clip(np.vdot(seen, drawn) / (np.vdot(drawn, drawn) + 1e-6), 0, 1.5)
     return ColorMisfit(
-        2
-        * math.sqrt(abs(hues[0] * hues[1]))
-        * abs(math.sin(np.angle(hues[0] * hues[1].conjugate()) / 2)),
+        math.sqrt(2 * max(abs(product) - product.real, 0)),
         float(np.log((abs(hues[0]) + 0.15) / (abs(hues[1]) + 0.15))),
         float(np.log((pictures[0][both].mean() + 20) / (pictures[1][both].mean() + 20))),
         float(np.sqrt(np.square(drawn).sum(axis=1).mean())),

@@ -23,6 +23,11 @@ SURE_GAP = 7
 """Degrees up to which a warp seldom fails."""
 FINE_STEP = 16.5
 """Photos that are closer together than this show any mark from both sides of a frame."""
+LOOSER = 1.5
+"""Gray levels that a residual is allowed for each degree by which a rival's gap differs.
+
+Far from its photo, a rival explains more by chance. Right at one, it has no warp to get wrong.
+"""
 _TELLING_WEIGHT = 0.1
 _ONE_HEIGHT = 5.0
 _CACHE_BYTES, _MOST_KEPT = 1 << 28, 10

@@ -15,18 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.checking.fitted import fitted
-from nextview.checking.references import FINE_STEP, SURE_GAP, Comparison, References
+from nextview.checking.references import FINE_STEP, LOOSER, SURE_GAP, Comparison, References
 from nextview.checking.residual import Map, Residual, spread
 from nextview.checking.stand_ins import GalleryViews
 
 _MOST_NATS, _SURE_STEP, _FAIR_STEP = 12.0, 10.0, 20.0
 _RULED_OUT = 5.0
 """Nats from which a hypothesis is not worth aligning."""
-_LOOSER = 1.5
-"""Gray levels for each degree by which a rival's gap differs.
-
-Far from its photo, a rival explains more by chance. Right at one, it has no warp to get wrong.
-"""
 
 
 def penalties(
@@ -81,7 +76,7 @@ def least_left(rivals: Sequence[Residual]) -> dict[float, Map]:
     return {
         gap: reduce(
             cv2.min,
-            (cv2.add(x, _LOOSER * abs(g - gap)) if g != gap else x for g, x in least.items()),
+            (cv2.add(x, LOOSER * abs(g - gap)) if g != gap else x for g, x in least.items()),
         )
         for gap in least
     }

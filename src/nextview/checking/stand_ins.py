@@ -14,11 +14,11 @@ import numpy as np
 
 from nextview.checking.colors import SHADE_ACCIDENT
 from nextview.checking.fitted import fitted
-from nextview.checking.references import PhotoKey, References, ReferenceViews
-from nextview.checking.residual import MAP_SIDE, Residual
+from nextview.checking.references import LOOSER, PhotoKey, References, ReferenceViews
+from nextview.checking.residual import Residual
 from nextview.matching.gallery import Gallery
 
-_USUAL_GAP, _USUAL_RIVAL = 4, np.full((MAP_SIDE, MAP_SIDE), 6, np.uint8)
+_USUAL_GAP, _USUAL_RIVAL = 4, 6
 """What a real frame has, and a photo in its place lacks: degrees, and gray levels."""
 _ELDERS = 3
 _SAME_DETAIL, _SAME_SHADE = 1.0, 2 * SHADE_ACCIDENT
@@ -50,7 +50,7 @@ class GalleryViews(ReferenceViews):
     def nats_against(self, photo: PhotoKey, face: int, node: int) -> float:
         """What would count against a hypothesis, were the photo a frame."""
         photo, rival = self._stand_in(photo), self.own(face, node)
-        if rival.gaps[0] > _USUAL_GAP:
+        if rival.gaps[0] >= _USUAL_GAP:
             return self._difference(photo, self.shared(face, node)).detail
         elder, younger = sorted((photo, self._stand_in(rival.photos[0])))
         return 0.0 if elder == younger else self._side_by_side(younger, elder).detail
@@ -89,5 +89,7 @@ class GalleryViews(ReferenceViews):
     def _compared(self, photo: PhotoKey, rival: References) -> Difference:
         comparison, other = self.beside(photo), rival.photos[0]
         left = comparison.residual(rival)
-        detail = max(fitted().among_rivals.most(left, _USUAL_RIVAL), 0)
+        # The photo's own face has no gap, which counts only if the rival lies between photos.
+        allowed = _USUAL_RIVAL + LOOSER * left.gap * (len(rival.photos) > 1)
+        detail = max(fitted().among_rivals.most(left, np.full_like(left.levels, allowed)), 0)
         return Difference(other, left, detail, -comparison.color_fit(other).shade)

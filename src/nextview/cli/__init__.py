@@ -49,7 +49,9 @@ def _run_without_cleanup() -> None:
     try:
         app(prog_name="nextview")
     except SystemExit as end:
-        os._exit(int(end.code or 0))  # Typer has flushed each line.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(int(end.code or 0))
 
 
 def _show_version(wanted: bool) -> None:

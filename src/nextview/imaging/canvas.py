@@ -143,9 +143,9 @@ class Canvas:
         inside = cv2.warpAffine(np.ones(part.shape[:2], np.uint8), within, size, None, flags)
         if np.allclose((*low, *high), (*corners.min(axis=0), *corners.max(axis=0))):
             inside[:] = 1  # The crop was rounded to whole pixels, which hides nothing.
-        rgb[inside == 0] = np.median(
-            np.vstack([part[0], part[-1], part[:, 0], part[:, -1]]), axis=0
-        )
+        if not inside.all():
+            rim = np.vstack([part[0], part[-1], part[:, 0], part[:, -1]])
+            rgb[inside == 0] = np.median(rim, axis=0)
         return rgb, inside.view(np.bool_)
 
 
