@@ -87,9 +87,11 @@ def served(path):
     command += ["serve", path, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            port = re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1]
+            if not (port := re.search(r"127\.0\.0\.1:(\d+)", line := server.stderr.readline())):
+                server.terminate()
+                raise RuntimeError(f"The server did not start: {line}{server.stderr.read()}")
             threading.Thread(target=sys.stderr.writelines, args=[server.stderr]).start()
-            yield psutil.Process(server.pid), int(port)
+            yield psutil.Process(server.pid), int(port[1])
         finally:
             server.terminate()
             server.wait()

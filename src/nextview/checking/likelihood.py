@@ -14,6 +14,8 @@ from nextview.inference.evidence import fresh_share
 _REPEAT = 0.15
 """The squared distance, over the noise, within which two frames share their errors."""
 _POOR_DEPTH, _DEPTH_PER_NAT = 2.0, 1.5
+_AGAIN = 0.6
+"""What a good fit counts once an earlier frame had the same best match, as a stranger's may."""
 _STRANGE_AGAIN, _BLURRED_WEIGHT = 0.5, 0.5
 _SPOILED_RIG = -2.3
 """The log of the share of frames that may fit nothing, on a rig where they are often spoiled."""
@@ -34,7 +36,7 @@ class Likelihood:
             each.odds.proposed > _SPOILED_RIG and match.face in each.match.best_faces
             for each in earlier
         )
-        proposed, self.floor = self._discounted_odds()
+        proposed, self.floor = self._discounted_odds(again)
 
         tops = np.array(list(match.tops.values())) - match.best
         tops *= self._novelty / look.gallery.calibration.temperature
@@ -56,7 +58,7 @@ class Likelihood:
             self._logs.update(zip(new, logs, strict=True))
         return np.array([self._logs[face] for face in faces], np.float32)
 
-    def _discounted_odds(self) -> tuple[float, float]:
+    def _discounted_odds(self, again: bool) -> tuple[float, float]:
         proposed, spoiled = self._look.odds
         spoiled = math.log(math.exp(spoiled) + math.exp(_SPOILED_RIG))
         if proposed <= 0:
@@ -64,7 +66,7 @@ class Likelihood:
             weight = max(self._novelty, _STRANGE_AGAIN)
             return weight * proposed, weight * spoiled
         # Less of it counts against a stranger, but the frame is no likelier spoiled for that.
-        repeated = proposed * (1 - self._novelty)
+        repeated = proposed * (1 - self._novelty * (_AGAIN if again else 1))
         return proposed - repeated, spoiled - repeated * (not self._look.is_blurred)
 
     def _below_peak(self, faces: Sequence[int]) -> NDArray[np.floating]:
