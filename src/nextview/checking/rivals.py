@@ -44,9 +44,9 @@ def penalties(
 def _by_elders(
     comparison: Comparison, views: GalleryViews, variant: References, elders: dict[References, Map]
 ) -> float:
-    """Rules a variant out unaligned, if the frame is like another one where they differ.
+    """Rules a variant out unaligned, if the frame is like an elder's photo where the two differ.
 
-    The photos on both sides of the frame must say so. `elders` keeps what those others leave.
+    The photos on both sides of the frame must say so. `elders` keeps the elders' residuals.
     """
     marks, nats = [found for photo in variant.photos if (found := views.marks(photo))], math.inf
     if len(marks) < len(variant.photos) or variant.step > FINE_STEP:

@@ -1,7 +1,8 @@
 """Near-duplicates look the same from most sides, and there one photo stands in for all of them.
 
 A frame is then aligned once for each look, and not once for each variant. Variants that share a
-photo also get the same evidence, so none of them gains by an accident of its own.
+photo also get the same evidence, so none of them gains by an accident of its own. A face's elders
+are its near-duplicates that were enrolled before it.
 """
 
 from __future__ import annotations
@@ -75,7 +76,7 @@ class GalleryViews(ReferenceViews):
         )
 
     def _from_elders(self, photo: PhotoKey) -> Iterator[Difference]:
-        """From the same side of the first few near-duplicates that were enrolled before it."""
+        """From the same side of its first few elders."""
         (face, index), gallery = photo, self.gallery
         family, node = gallery.near_duplicates.of(face), gallery.manifolds[face].photo_nodes[index]
         for elder in sorted(each for each in family if each < face)[:_ELDERS]:

@@ -70,7 +70,7 @@ def _searched(here: np.ndarray, there: np.ndarray, coarse: np.ndarray) -> np.nda
     side = 2 * len(coarse)
     count = -((_TILE - side) // _STRIDE) + 1
     shifts, work = np.empty((count, count, 2), np.float32), np.empty((3, _AREA), np.float32)
-    for turn in range(2 * count**2):
+    for turn in range(2 * count**2):  # Over all tiles, and back again.
         back = turn >= count**2
         row, column = divmod(2 * count**2 - 1 - turn if back else turn, count)
         top, left = min(row * _STRIDE, side - _TILE), min(column * _STRIDE, side - _TILE)
@@ -82,6 +82,7 @@ def _searched(here: np.ndarray, there: np.ndarray, coarse: np.ndarray) -> np.nda
         xx, xy, yy = _slopes(here, left, top, work)
         u = v = best = along = down = _f(1e30)
         before = 1 if back else -1
+        # The best of its own shift and two neighbors', then Gauss-Newton steps while they gain.
         for trial in range(3 + _STEPS):
             if trial < 3:
                 y = min(max(row + before * (trial == 1), 0), count - 1)
@@ -111,7 +112,10 @@ def _searched(here: np.ndarray, there: np.ndarray, coarse: np.ndarray) -> np.nda
 
 @inlined
 def _slopes(here: np.ndarray, left: int, top: int, work: np.ndarray) -> tuple[_f, _f, _f]:
-    """Puts a tile's gradients, less their means, in `work`, and gives their moments over det."""
+    """Puts a tile's gradients, less their means, in `work`, and gives their moments.
+
+    Those are divided by their determinant, which makes them the inverse's entries.
+    """
     x, start = np.uintp(left + _TILE), np.uintp((top + _TILE) * _TILE)
     one, line = np.uintp(1), np.uintp(_TILE)
     mean_x = mean_y = xx = xy = yy = _f(0)
