@@ -12,9 +12,10 @@ from nextview.checking.guesses import CLOSE, FINE, ROUGH, Guess
 from nextview.checking.table import Rests, Table
 from nextview.checking.tracing import Crop, SizedPose, traced
 from nextview.demo_scene import CAMERA, LAYOUT
+from nextview.features.surface import MAP_SIDE, SIDE, Reading
 from nextview.geometry.placing import degrees_between, rolled
 from nextview.geometry.rigid import into, inverse, rotation_by
-from nextview.imaging.canvas import Canvas
+from nextview.imaging.canvas import Canvas, Window
 from nextview.imaging.frame import Frame
 from nextview.matching import portraits
 from nextview.render.mesh import Mesh
@@ -54,6 +55,15 @@ def test_parts_are_named_and_placed_in_a_stable_order(model):
     assert sorted(orders[-1]) == [0, 1, 2, 3] and orders[-1][: len(orders[0])] == orders[0]
     assert [each.label for each in found] == [LAYOUT[index][0] for index in orders[-1]]
     assert np.min(apart, axis=1).max() < 0.002 and all(each.size_checked for each in found)
+
+
+@pytest.mark.parametrize("is_traced", [False, True])
+def test_a_blot_beside_a_traced_part_is_no_piece_of_it(is_traced):
+    layers = np.full((7, MAP_SIDE, MAP_SIDE), -9, np.float32)
+    layers[0, 30:80, 30:90] = layers[6, 30:80, 30:80] = 9
+    rgb, inside = np.zeros((SIDE, SIDE, 3), np.uint8), np.ones_like(layers[0])
+    reading = Reading(Window(0, 0, SIDE), rgb, inside, layers, is_traced=is_traced)
+    assert (reading.central[50, 85] < 0.5) == is_traced and reading.central[50, 50] > 0.5
 
 
 def test_without_intrinsics_a_part_is_named_and_a_stranger_is_not(model):

@@ -70,4 +70,4 @@ def _masked(reading: Reading, guess: Guess, crop: Crop) -> Reading:
     layers = reading.layers.copy()
     layers[6] = _SURE * (2 * near * (4 * chances - 0.6).clip(0, 1) - 1)
     layers[0] = np.maximum(layers[0], _SURE * (2 * covered * (3 * chances - 1).clip(0, 1) - 1))
-    return replace(reading, layers=layers)
+    return replace(reading, layers=layers, is_traced=True)

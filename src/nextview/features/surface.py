@@ -37,6 +37,8 @@ class Reading:
     """Whether a thing that stands apart is taken for one part, even if it looks like several."""
     stands_out: bool = False
     """Whether the pixels show it too, with bare tray all round. Thin parts need that."""
+    is_traced: bool = False
+    """Whether the central part follows a fitted mesh, so that what adjoins it is something else."""
 
     @cached_property
     def parts(self) -> NDArray[np.float32]:
@@ -48,6 +50,8 @@ class Reading:
     def central(self) -> NDArray[np.float32]:
         """The chance that it shows the part that the window is centered on."""
         own = np.minimum(_chance(self.layers[6]), self.parts)
+        if self.is_traced:
+            return own
         # The network hedges at the ends of a long part. What stands alone is all one part.
         _, labels = cv2.connectedComponents((self.parts > 0.5).view(np.uint8))
         shares = np.bincount(labels.ravel(), own.ravel())
