@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from benchmarks.bench import CAMERA, Bench, put_down, ring
+from benchmarks.bench import CAMERA, Bench, at_rest, put_down, ring
 from benchmarks.robot import enrolled, recognized
 from benchmarks.scenes import hardware
 from nextview import Intrinsics, NextviewError, Recognizer, demo_scene
@@ -115,3 +115,12 @@ def test_bad_poses_and_intrinsics_name_their_cause(model):
         Recognizer(model, intrinsics=Intrinsics(1400, 1400, 640, 480)).observe(first)
     with pytest.raises(NextviewError, match="needs intrinsics"):
         Recognizer(model).observe(first, at=POSES[13])
+
+
+@pytest.mark.parametrize(("fault", "seed"), [("stopped-short", 249), ("one-hole-missing", 261)])
+def test_a_view_that_would_not_show_a_fault_does_not_clear_it(fault, seed):
+    brackets, rng = hardware.brackets(), np.random.default_rng([0, seed])
+    mesh = brackets[fault]
+    part = put_down(fault, mesh, at_rest(mesh, rng), rng.uniform(-0.015, 0.015, 2))
+    result = recognized(enrolled({"good": brackets["good"]}), part, rng, 0.25)
+    assert result.label is None and result.differences

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nextview.checking.mesh_look import Fit
 from nextview.checking.mesh_set import MeshSet, in_sight
 from nextview.features.surface import MAP_SIDE, Reading
+from nextview.geometry.rigid import degrees_apart
 from nextview.inference.evidence import Box, Flaw
 from nextview.render.shape import Shape
 from nextview.render.surface import MASK, NORMAL
@@ -21,6 +22,8 @@ _OTHER_COLOR = -3.0
 _LISTED, _SUSPECT, _USUAL_ELSEWHERE, _EVEN_ODDS = 1.0, 1.8, 3.0, 8.0
 """Heights in the judge's map. Real parts stray from their CAD, so one frame seldom settles it."""
 _NATS_AGAIN, _SURE, _VAGUE_WORTH = 2.0, 2.15, 4.0
+_STILL_SHOWS = 50.0
+"""The degrees aside at which a flaw has one chance in e to show again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +83,12 @@ class MeshFindings:
         columns, rows = (self.fit.placing.project(copies[shown, 0]) * len(differs)).astype(int).T
         usual = _LISTED if was_placed and self.is_placed else _USUAL_ELSEWHERE
         nats = _NATS_AGAIN * (float(differs[rows, columns].max()) - usual)
-        return float(np.clip(nats, -_MOST_AGAIN * shown.mean(), _MOST_AGAIN))
+        if nats > 0:
+            return min(nats, _MOST_AGAIN)
+        # From elsewhere, a hole may be seen edge-on, and a missing tip against the part itself.
+        apart = degrees_apart(self.fit.placing.rotation[2], copies[:, 2])
+        would_show = np.mean(shown * np.exp(-((apart / _STILL_SHOWS) ** 2)))
+        return float(np.log1p(would_show * np.expm1(max(nats, -_MOST_AGAIN))))
 
     @cached_property
     def _differs(self) -> NDArray[np.float32]:
@@ -102,14 +110,15 @@ class MeshFindings:
         return in_sight(self._shape, placing, places) & (free[rows, columns] > 0.5)
 
     def _place(self, cell: NDArray[np.intp]) -> NDArray[np.float64]:
-        """The point of the mesh that is nearest to a cell in the picture, and a normal there."""
+        """The mesh's point that is nearest to a cell, a normal there, and the line of sight."""
         placing, side = self.fit.placing, len(self.fit.differs)
         points = self._shape.points(placing, side)
         on_mesh = np.argwhere(np.isfinite(points[..., 0]))
         if not len(on_mesh):
-            return np.array([np.zeros(3), -placing.rotation[2]])
+            return np.array([np.zeros(3), -placing.rotation[2], placing.rotation[2]])
         nearest = tuple(on_mesh[np.square(on_mesh - cell).sum(axis=1).argmin()])
         # Halfway to the camera, since a mark shows from about where it was seen.
         normals = cv2.blur(self._shape.bare.drawn(placing, side)[..., NORMAL], (3, 3))
         normal = normals[nearest] - (0, 0, 1)
-        return np.array([points[nearest], normal @ placing.rotation / np.linalg.norm(normal)])
+        normal = normal @ placing.rotation / np.linalg.norm(normal)
+        return np.array([points[nearest], normal, placing.rotation[2]])
