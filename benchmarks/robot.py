@@ -142,6 +142,13 @@ def faulty_parts(args: Namespace) -> Iterator[Rate]:
     return rates("faulty-parts", trials, {"right": 95, "named": 5})
 
 
+def marked_parts(args: Namespace) -> Iterator[Rate]:
+    """A mark may face the table. Neither twin can then be named."""
+    meshes = hardware.marked()
+    trials = _one_part(meshes, list(meshes), list(meshes), 0.2, args)
+    return rates("marked-parts", trials, {"right": None, "wrong": 1})
+
+
 def crowded(args: Namespace) -> Iterator[Rate | Check]:
     meshes = hardware.look_alikes()
     model, poses = enrolled(meshes), ring(0.42)
@@ -215,6 +222,7 @@ def _crowd_marks(parts: Sequence[Placed], found: Sequence[nextview.Result]) -> I
 
 PARTS = {
     "faulty-parts": faulty_parts,
+    "marked-parts": marked_parts,
     "sizes": sizes,
     "gripper": gripper,
     "crowded": crowded,

@@ -31,7 +31,7 @@ def model():
 
 def test_each_part_is_followed_named_and_placed(model):
     looks = list(demo_scene.look_over(model))
-    assert 2 <= len(looks) <= 5 and not any(each.done for each in looks[0].found)
+    assert 2 <= len(looks) <= 6 and not any(each.done for each in looks[0].found)
     places = np.array([each[3:] for each in LAYOUT])
     orders = []
     for look in looks:

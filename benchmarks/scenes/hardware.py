@@ -41,6 +41,23 @@ def look_alikes() -> dict[str, trimesh.Trimesh]:
     return {label: _mesh(solid, 0.001) for label, solid in solids.items()}
 
 
+def marked() -> dict[str, trimesh.Trimesh]:
+    """Round and regular parts, each with a twin that has a small mark on one side."""
+    across = _rod(6, 30).rotate((0, 90, 0))
+    bushing = _rod(36, 8) + _rod(24, 30) - _rod(14, 30)
+    pulley = _rod(40, 5) + _rod(30, 20) + _rod(40, 5).translate((0, 0, 15)) - _rod(8, 20)
+    spacer = Manifold.cylinder(34, 13, 13, 6) - _rod(10, 34)
+    solids = {
+        "bushing": bushing,
+        "bushing-drilled": bushing - across.translate((5, 0, 19)),
+        "pulley": pulley,
+        "pulley-pinned": (pulley + across.translate((-7, 0, 10))).rotate((90, 0, 20)),
+        "spacer": spacer,
+        "spacer-drilled": spacer - across.rotate((0, 0, 30)).translate((0, 0, 22)),
+    }
+    return {label: _mesh(solid, 0.001) for label, solid in solids.items()}
+
+
 def _bracket(holes: int) -> Manifold:
     """An angle with a rib on one side, which gives it a hand."""
     rib = Manifold.hull_points([(x, y, z) for y in (0, 5) for x, z in ((5, 5), (24, 5), (5, 30))])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -53,18 +52,11 @@ class MeshEvidence:
         self._count = len(look.fits)
         self._fits: dict[int, list[tuple[Fit, Stances]]] = defaultdict(list)
         for fit in look.fits:
-            stances = Stances.of(fit.placing.rotation, meshes.faces_of(fit.solid), view, off_center)
+            rotations = look.turns_of(fit) @ fit.placing.rotation
+            stances = Stances.of(rotations, meshes.faces_of(fit.solid), view, off_center)
             self._fits[fit.solid].append((fit, stances))
 
-        self._weights = {
-            solid: np.array(
-                [
-                    fit.score + math.log(stances.pose_weight(meshes.priors_of(solid)))
-                    for fit, stances in fits
-                ]
-            )
-            for solid, fits in self._fits.items()
-        }
+        self._weights = {solid: self._weighed(solid) for solid in self._fits}
         scores = {solid: float(each.max()) for solid, each in self._weights.items()}
         self.standings = Standings(
             scores, {solid: self._familiarity(solid, scores) for solid in scores}
@@ -154,6 +146,16 @@ class MeshEvidence:
                 meshes, self.reading, face, fit, side_is_known, is_placed
             )
         return self._findings[key]
+
+    def _weighed(self, solid: int) -> NDArray[np.float64]:
+        """Each fit's score, with the prior of its pose."""
+        fits, priors = self._fits[solid], self._meshes.priors_of
+        weights = np.array([stances.pose_weight(priors(solid)) for _, stances in fits])
+        # A mark splits one resting face into many rare ones. That would count in every frame.
+        if (twin := self.look.plain_twins.get(solid)) is not None:
+            stances = max(self._fits[twin], key=lambda each: each[0].score)[1]
+            weights = np.maximum(weights, stances.pose_weight(priors(twin)))
+        return np.array([fit.score for fit, _ in fits]) + np.log(weights)
 
     def _familiarity(self, solid: int, scores: dict[int, float]) -> float:
         lead = scores[solid] - max(

@@ -22,7 +22,7 @@ _OTHER_COLOR = -3.0
 _LISTED, _SUSPECT, _USUAL_ELSEWHERE, _EVEN_ODDS = 1.0, 1.8, 3.0, 8.0
 """Heights in the judge's map. Real parts stray from their CAD, so one frame seldom settles it."""
 _NATS_AGAIN, _SURE, _VAGUE_WORTH = 2.0, 2.15, 4.0
-_STILL_SHOWS = 50.0
+_STILL_SHOWS = 70.0
 """The degrees aside at which a flaw has one chance in e to show again."""
 
 

@@ -20,7 +20,9 @@ from nextview.matching.solid import Solid
 from nextview.render.shape import Shape
 
 _SAME_POSE, _HELD, _MOST_BY_COLOR = 14.0, 2.0, 3.0
-_CLOSE_NATS, _MOST_SPINS, _MOST_SPUN = 7.0, 25, 3
+_CLOSE_NATS, _MOST_SPINS, _MOST_SPUN = 7.0, 36, 3
+_SAME_SCORE = 0.3
+"""What two alignments of one picture may differ by."""
 _LEAD_WORTH, _FULL_LEAD = 0.4, 8.0
 _HOPELESS = 1.8
 """A pose is not followed up if its coarse cost is this many times the best one's."""
@@ -52,6 +54,8 @@ class Fitted:
         covariance_of: Callable[[Shape, Placing], NDArray[np.float64]],
     ) -> None:
         self.solids, self.reading, self.fits = solids, reading, list(fits)
+        self.plain_twins: dict[int, int] = {}
+        """For some meshes, a more symmetric one that looks the same while a mark is hidden."""
         self._covariance_of = covariance_of
         self._covariances: dict[int, NDArray[np.float64]] = {}
 
@@ -74,6 +78,17 @@ class Fitted:
 
     def hold(self, solid: int, placing: Placing) -> None:
         """Add a fit that keeps this rotation as far as the frame leaves it open."""
+
+    def turns_of(self, fit: Fit) -> NDArray[np.float64]:
+        """(turns, 3, 3), in the camera's axes: those that a fit stands for.
+
+        A round part is tried at turns some way apart. If its mark is hidden, those between fit too.
+        """
+        twin = self.plain_twins.get(fit.solid)
+        if twin is None or fit.score > (plain := self.fits_of(twin)[0]).score + _SAME_SCORE:
+            return np.eye(3)[None]
+        seen, symmetries = plain.placing.rotation, self.solids[twin].symmetries
+        return seen @ symmetries[degrees_between(symmetries, np.eye(3)) <= _SAME_POSE] @ seen.T
 
     def familiarity(self, fit: Fit, lead: float) -> float:
         """The nats over a stranger, which fits several meshes about as well and so has no lead."""
@@ -125,21 +140,39 @@ class MeshLook(Fitted):
             degrees_between(copies, f.placing.rotation).min() > _HELD for f in self.fits_of(solid)
         ):
             placing = self.target.align(shape, placing, 1, 2)[0]
-            self._judge([Aligned(solid, *self.target.align(shape, placing, 0, 2))])
+            self._judge([self._finely(solid, placing, 2)])
 
     def _spin_rivals(self) -> None:
-        """A marked part fits about as well wherever its plain twin would, so try all those ways."""
+        """A marked part fits about as well wherever its plain twin would, so judge all those ways.
+
+        The alignment's cost is too noisy to find a small mark. And a way that hides the mark is
+        kept too, as only the other frames can rule it out.
+        """
         ranked = sorted(self.fits, key=lambda fit: -fit.score)
         close = {f.solid: f for f in reversed(ranked) if f.score > ranked[0].score - _CLOSE_NATS}
-        plain = max(close.values(), key=lambda fit: len(self._symmetries(fit.solid)))
-        symmetries, seen = self._symmetries(plain.solid), plain.placing.rotation
-        turns = seen @ symmetries[:: 1 + len(symmetries) // _MOST_SPINS] @ seen.T
-        marked = [f for f in close.values() if len(self._symmetries(f.solid)) < len(symmetries)]
+        plain = max(close.values(), key=lambda fit: (len(self._symmetries(fit.solid)), fit.score))
+        ways = len(self._symmetries(plain.solid))
+        marked = [f for f in close.values() if len(self._symmetries(f.solid)) < ways]
         for fit in sorted(marked, key=lambda fit: -fit.score)[:_MOST_SPUN]:
-            shape = self.solids[fit.solid].shape
-            starts = (fit.placing._replace(rotation=each) for each in turns @ fit.placing.rotation)
-            spun = [Aligned(fit.solid, *self.target.align(shape, start, 1, 1)) for start in starts]
-            self._add(sorted(spun, key=lambda each: each.cost)[:4], most=3)
+            self._spin(fit, plain)
+
+    def _spin(self, marked: Fit, plain: Fit) -> None:
+        start, seen = marked.placing, plain.placing.rotation
+        turns = seen @ self._symmetries(plain.solid) @ seen.T
+        rotations = _distinct(turns @ start.rotation, self._symmetries(marked.solid))
+        spun = (self._finely(marked.solid, start._replace(rotation=r), 1) for r in rotations)
+        self._judge([each for each in spun if not self._has(each)])
+        best, *others = self.fits_of(marked.solid)
+        if any(abs(each.score - plain.score) < _SAME_SCORE for each in others):
+            self.plain_twins[marked.solid] = plain.solid
+        if best.score > plain.score + _SAME_SCORE:
+            # It may lead only for being aligned better, so its twin gets the same chance.
+            again = self._finely(marked.solid, best.placing, 4)
+            twin = _following(plain.placing, start, again.placing)
+            self._judge([again, self._finely(plain.solid, twin, 2)])
+
+    def _finely(self, solid: int, start: Placing, steps: int) -> Aligned:
+        return Aligned(solid, *self.target.align(self.solids[solid].shape, start, 0, steps))
 
     def _coarsely(self, solid: int, start: Placing, steps: int) -> Aligned:
         return Aligned(solid, *self.target.align(self.solids[solid].shape, start, -1, steps))
@@ -167,3 +200,25 @@ class MeshLook(Fitted):
 
     def _symmetries(self, solid: int) -> NDArray[np.float64]:
         return self.solids[solid].symmetries
+
+
+def _distinct(
+    rotations: NDArray[np.float64], symmetries: NDArray[np.float64]
+) -> list[NDArray[np.float64]]:
+    """Of which no two are near, or the same by symmetry."""
+    kept: list[NDArray[np.float64]] = []
+    while len(rotations) and len(kept) < _MOST_SPINS:
+        kept.append(rotations[0])
+        apart = np.min([degrees_between(rotations, each) for each in kept[-1] @ symmetries], axis=0)
+        rotations = rotations[apart > _SAME_POSE]
+    return kept
+
+
+def _following(placing: Placing, before: Placing, after: Placing) -> Placing:
+    """Moved as another mesh was."""
+    return after._replace(
+        rotation=after.rotation @ before.rotation.T @ placing.rotation,
+        x=placing.x + after.x - before.x,
+        y=placing.y + after.y - before.y,
+        scale=placing.scale * after.scale / before.scale,
+    )

@@ -190,7 +190,8 @@ class _Measured(NamedTuple):
         covariance[3:, 3:] += _CAMERA_METERS**2 * np.eye(3)
         # A round part's mesh has facets, which the part may lack.
         facets = _facet_turns(rotation, solid.symmetries)
-        covariance[:3, :3] += facets.T @ facets / 4
+        between = np.array([axes @ vector_of(turn) for turn in sighting.look.turns_of(fit)])
+        covariance[:3, :3] += (facets.T @ facets + between.T @ between / len(between)) / 4
         return cls(rotation, lens[:3, 3] + ray, ray, covariance)
 
     def started(self, nats: float) -> Located:
@@ -209,7 +210,9 @@ def _joined(sightings: Sequence[Sighting], solid: int) -> list[Located]:
             frames.append((sighting, own))
     found = []
     for first, own in frames:
-        for nats, measured in own[:_STARTS]:
+        # Where a mark is hidden many turns fit as well, and any may be the one that all share.
+        alike = sum(nats > -_MISFIT for nats, _ in own) if first is frames[0][0] else 0
+        for nats, measured in own[: max(alike, _STARTS)]:
             pose = measured.started(nats)
             for sighting, others in frames:
                 if sighting is not first:

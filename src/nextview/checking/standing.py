@@ -24,7 +24,7 @@ _RESTING = 20.0
 
 
 class Stances(NamedTuple):
-    """Of (faces, symmetries): what a fit would mean if the mesh lay on that face."""
+    """Of (faces, equal rotations): what a fit would mean if the mesh lay on that face."""
 
     azimuth: NDArray[np.float64]
     elevation: NDArray[np.float64]
@@ -36,15 +36,14 @@ class Stances(NamedTuple):
     @classmethod
     def of(
         cls,
-        rotation: NDArray[np.float64],
+        rotations: NDArray[np.float64],
         faces: Sequence[MeshFace],
         view: View | None,
         off_center: float,
     ) -> Stances:
-        """`rotation` is from the mesh to the camera. `off_center` is in lengths of the frame."""
-        upright = (
-            rolled(np.radians(view.roll if view else 0)) @ rotation @ faces[0].solid.symmetries
-        )
+        """`rotations` are from the mesh to the camera. `off_center` is in lengths of the frame."""
+        copies = (rotations[:, None] @ faces[0].solid.symmetries).reshape(-1, 3, 3)
+        upright = rolled(np.radians(view.roll if view else 0)) @ copies
         from_table = upright @ np.array([face.rotation.T for face in faces])[:, None]
         right, (x, y, z) = from_table[..., 0, :], np.moveaxis(from_table[..., 2], -1, 0)
         elevation, slant = np.degrees(np.arctan2(-z, -y)), _FIELD * off_center
