@@ -142,11 +142,10 @@ def faulty_parts(args: Namespace) -> Iterator[Rate]:
     return rates("faulty-parts", trials, {"right": 95, "named": 5})
 
 
-def marked_parts(args: Namespace) -> Iterator[Rate]:
-    """A mark may face the table. Neither twin can then be named."""
-    meshes = hardware.marked()
+def _marked(name: str, meshes: Mapping[str, trimesh.Trimesh], args: Namespace) -> Iterator[Rate]:
+    """Where a mark may face the table, neither twin can be named."""
     trials = _one_part(meshes, list(meshes), list(meshes), 0.2, args)
-    return rates("marked-parts", trials, {"right": None, "wrong": 1})
+    return rates(name, trials, {"right": None, "wrong": 1})
 
 
 def crowded(args: Namespace) -> Iterator[Rate | Check]:
@@ -222,7 +221,8 @@ def _crowd_marks(parts: Sequence[Placed], found: Sequence[nextview.Result]) -> I
 
 PARTS = {
     "faulty-parts": faulty_parts,
-    "marked-parts": marked_parts,
+    "marked-parts": lambda args: _marked("marked-parts", hardware.marked(), args),
+    "drilled-bushings": lambda args: _marked("drilled-bushings", hardware.drilled_bushings(), args),
     "sizes": sizes,
     "gripper": gripper,
     "crowded": crowded,

@@ -42,3 +42,11 @@ def test_frames_that_hide_the_mark_do_not_favor_the_plain_twin(model):
     for view in View(50, 30), View(100, 60), View(230, 40), View(290, 25):
         result = recognizer.observe(bench.photograph(view.to_camera_pose((0, 0, 0), 0.2)))
     assert result.status == "ambiguous" and recognizer.belief.probabilities()["spacer"] < 0.7
+
+
+def test_no_variant_is_dropped_while_its_mark_is_hidden():
+    variants = hardware.drilled_bushings()
+    part = put_down("", variants["bushing"], np.eye(3), np.zeros(2))
+    recognizer, bench = Recognizer(enrolled(variants)), Bench([part], np.random.default_rng(0))
+    recognizer.observe(bench.photograph(View(0, 88).to_camera_pose((0, 0, 0), 0.2)))
+    assert min(recognizer.belief.probabilities()[label] for label in variants) > 0.02

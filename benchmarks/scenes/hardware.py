@@ -29,7 +29,7 @@ def brackets() -> dict[str, trimesh.Trimesh]:
 
 def look_alikes() -> dict[str, trimesh.Trimesh]:
     block = Manifold.cube((44, 26, 14)) + Manifold.cube((14, 26, 30))
-    bushing = _rod(36, 8) + _rod(24, 30) - _rod(14, 30)
+    bushing = _bushing()
     solids = {
         "bracket-left": _bracket(holes=4).scale((0.8,) * 3),
         "bracket-right": _bracket(holes=4).scale((0.8,) * 3).mirror((0, 1, 0)),
@@ -43,8 +43,7 @@ def look_alikes() -> dict[str, trimesh.Trimesh]:
 
 def marked() -> dict[str, trimesh.Trimesh]:
     """Round and regular parts, each with a twin that has a small mark on one side."""
-    across = _rod(6, 30).rotate((0, 90, 0))
-    bushing = _rod(36, 8) + _rod(24, 30) - _rod(14, 30)
+    across, bushing = _across(6), _bushing()
     pulley = _rod(40, 5) + _rod(30, 20) + _rod(40, 5).translate((0, 0, 15)) - _rod(8, 20)
     spacer = Manifold.cylinder(34, 13, 13, 6) - _rod(10, 34)
     solids = {
@@ -56,6 +55,26 @@ def marked() -> dict[str, trimesh.Trimesh]:
         "spacer-drilled": spacer - across.rotate((0, 0, 30)).translate((0, 0, 22)),
     }
     return {label: _mesh(solid, 0.001) for label, solid in solids.items()}
+
+
+def drilled_bushings() -> dict[str, trimesh.Trimesh]:
+    """A plain one, and six with a hole of some width at some height."""
+    solids = {
+        f"bushing-{width}-{height}": _bushing() - _across(width).translate((5, 0, height))
+        for width in (5, 8)
+        for height in (13, 19, 25)
+    }
+    return {
+        label: _mesh(solid, 0.001) for label, solid in {"bushing": _bushing(), **solids}.items()
+    }
+
+
+def _bushing() -> Manifold:
+    return _rod(36, 8) + _rod(24, 30) - _rod(14, 30)
+
+
+def _across(diameter: float) -> Manifold:
+    return _rod(diameter, 30).rotate((0, 90, 0))
 
 
 def _bracket(holes: int) -> Manifold:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.checking.align import Target
+from nextview.checking.align import SIDES, Target
 from nextview.checking.cascade import Aligned, proposed, refined
 from nextview.checking.judge import judged
 from nextview.checking.paint import color_evidence
@@ -20,7 +20,7 @@ from nextview.matching.solid import Solid
 from nextview.render.shape import Shape
 
 _SAME_POSE, _HELD, _MOST_BY_COLOR = 14.0, 2.0, 3.0
-_CLOSE_NATS, _MOST_SPINS, _MOST_SPUN = 7.0, 36, 3
+_CLOSE_NATS, _MOST_SPINS = 7.0, 36
 _SAME_SCORE = 0.3
 """What two alignments of one picture may differ by."""
 _LEAD_WORTH, _FULL_LEAD = 0.4, 8.0
@@ -113,7 +113,9 @@ class MeshLook(Fitted):
         self._tried: dict[int, list[NDArray[np.float64]]] = {}
         self._searched: set[int] = set()
         self._add(proposed(self._proposals, self._symmetries))
-        self._spin_rivals()
+        # Only a few fits are kept, and a look-alike that is left out would count as refuted.
+        self.search(alike := self._look_alikes(index))
+        self._spin_rivals(alike)
         self._least_cost = self._coarsely(self.best.solid, self.best.placing, steps=2).cost
 
     def search(self, solids: Iterable[int]) -> None:
@@ -142,19 +144,25 @@ class MeshLook(Fitted):
             placing = self.target.align(shape, placing, 1, 2)[0]
             self._judge([self._finely(solid, placing, 2)])
 
-    def _spin_rivals(self) -> None:
+    def _look_alikes(self, index: TemplateIndex) -> list[int]:
+        """The meshes that can look as the best fit does. A drawing has none of a photo's noise."""
+        solid, placing, *_ = self.best
+        drawn = self.solids[solid].shape.bare.drawn(placing, SIDES[1])
+        alike = Proposals(index, drawn).as_near_as(solid)
+        return [solid, *self._proposals.in_its_colors(alike)]
+
+    def _spin_rivals(self, alike: Sequence[int]) -> None:
         """A marked part fits about as well wherever its plain twin would, so judge all those ways.
 
         The alignment's cost is too noisy to find a small mark. And a way that hides the mark is
         kept too, as only the other frames can rule it out.
         """
-        ranked = sorted(self.fits, key=lambda fit: -fit.score)
+        ranked = sorted((f for f in self.fits if f.solid in alike), key=lambda fit: -fit.score)
         close = {f.solid: f for f in reversed(ranked) if f.score > ranked[0].score - _CLOSE_NATS}
         plain = max(close.values(), key=lambda fit: (len(self._symmetries(fit.solid)), fit.score))
-        ways = len(self._symmetries(plain.solid))
-        marked = [f for f in close.values() if len(self._symmetries(f.solid)) < ways]
-        for fit in sorted(marked, key=lambda fit: -fit.score)[:_MOST_SPUN]:
-            self._spin(fit, plain)
+        for fit in close.values():
+            if len(self._symmetries(fit.solid)) < len(self._symmetries(plain.solid)):
+                self._spin(fit, plain)
 
     def _spin(self, marked: Fit, plain: Fit) -> None:
         start, seen = marked.placing, plain.placing.rotation

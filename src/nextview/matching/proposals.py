@@ -21,7 +21,7 @@ from nextview.matching.templates import (
 from nextview.render.surface import MASK
 
 _SAME_PEAK = 22.0
-_EXAMINED, _FAR_OFF = 160, 25.0
+_EXAMINED, _FAR_OFF, _TIED = 160, 25.0, 4.0
 
 
 class TemplateIndex:
@@ -49,13 +49,21 @@ class Proposals:
         """(shapes, directions): squared, by shape alone, at the best roll."""
 
     def nearest(self, most: int) -> list[int]:
-        """The shapes that are worth aligning. Colors rule out most of those that have them."""
-        ranked = np.argsort(self.distances.min(axis=1))[:most].tolist()
+        """The shapes that are worth aligning."""
+        return self.in_its_colors(np.argsort(self.distances.min(axis=1))[:most].tolist())
+
+    def in_its_colors(self, shapes: Sequence[int]) -> list[int]:
+        """Colors rule out most of those that have them."""
         colored = {
-            shape: self._distances(shape).min() for shape in ranked if shape in self._index.colors
+            shape: self._distances(shape).min() for shape in shapes if shape in self._index.colors
         }
         limit = min(colored.values(), default=0) + _FAR_OFF
-        return [shape for shape in ranked if colored.get(shape, 0) <= limit]
+        return [shape for shape in shapes if colored.get(shape, 0) <= limit]
+
+    def as_near_as(self, shape: int) -> list[int]:
+        """The shapes that match about as well as this one."""
+        least = self.distances.min(axis=1)
+        return np.flatnonzero(least <= least[shape] + _TIED).tolist()
 
     def of(self, shape: int, count: int, symmetries: NDArray[np.float64]) -> list[Placing]:
         """The likeliest placings, of which no two are near, or the same by symmetry."""
