@@ -48,5 +48,5 @@ def test_no_variant_is_dropped_while_its_mark_is_hidden():
     variants = hardware.drilled_bushings()
     part = put_down("", variants["bushing"], np.eye(3), np.zeros(2))
     recognizer, bench = Recognizer(enrolled(variants)), Bench([part], np.random.default_rng(0))
-    recognizer.observe(bench.photograph(View(0, 88).to_camera_pose((0, 0, 0), 0.2)))
+    recognizer.observe(bench.photograph(View(180, 30).to_camera_pose((0, 0, 0), 0.2)))
     assert min(recognizer.belief.probabilities()[label] for label in variants) > 0.02
