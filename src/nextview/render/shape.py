@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -29,6 +30,8 @@ _DENSE, _CELLS = 100_000, 256
 _PAINT_SIDE, _PAINTED_FROM = 96, 26
 _BARE_GRAY, _TOWARD_LAMP = 225, np.array([-0.45, -0.6, -0.66], np.float32)
 _UNLIT = Lamp(ambient=1, diffuse=0, gloss=0)
+_SIMPLIFYING = threading.Lock()
+"""The library keeps the mesh that it works on in global variables."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +119,8 @@ def _simplified(
     if len(triangles) > most:
         from fast_simplification import simplify
 
-        vertices, triangles = simplify(vertices, triangles, target_count=most)
+        with _SIMPLIFYING:
+            vertices, triangles = simplify(vertices, triangles, target_count=most)
     return np.ascontiguousarray(vertices, np.float64), np.ascontiguousarray(triangles, np.int32)
 
 
