@@ -37,7 +37,7 @@ def made(kind, folder):
 
 if __name__ == "__main__":
     # Few dimensions keep the files small.
-    with patch("nextview.matching.eigenspace.DIMENSIONS", 32), TemporaryDirectory() as scratch:
+    with patch("nextview.turntable.eigenspace.DIMENSIONS", 32), TemporaryDirectory() as scratch:
         for kind in ("", "-mesh", "-dinov2")[: 3 if FORMAT == 1 else 2]:
             if not (path := FOLDER / f"format-{FORMAT}{kind}.nextview").exists():
                 made(kind, Path(scratch)).save(path)

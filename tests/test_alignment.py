@@ -16,8 +16,8 @@ def mottled(side, channels):
 
 
 def shifted(image, right, down):
-    placing = np.array([[1, 0, right], [0, 1, down]], float)
-    return cv2.warpAffine(image, placing, image.shape[:2], borderMode=cv2.BORDER_REFLECT)
+    crop_pose = np.array([[1, 0, right], [0, 1, down]], float)
+    return cv2.warpAffine(image, crop_pose, image.shape[:2], borderMode=cv2.BORDER_REFLECT)
 
 
 @pytest.mark.parametrize("shift", [(0, 0), (0.4, -0.3), (-2.5, 1), (4, 3)])

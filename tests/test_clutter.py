@@ -8,16 +8,16 @@ from scipy.spatial.transform import Rotation
 
 import nextview
 from nextview import Scene, View, demo_scene
-from nextview.checking.guesses import CLOSE, FINE, ROUGH, Guess
-from nextview.checking.table import Rests, Table
-from nextview.checking.tracing import Crop, SizedPose, traced
 from nextview.demo_scene import CAMERA, LAYOUT
-from nextview.features.surface import MAP_SIDE, SIDE, Reading
-from nextview.geometry.placing import degrees_between, rolled
+from nextview.features.surface import MAP_SIDE, SIDE, Region
+from nextview.geometry.crop_pose import degrees_between, rolled
 from nextview.geometry.rigid import into, inverse, rotation_by
 from nextview.imaging.canvas import Canvas, Window
 from nextview.imaging.frame import Frame
-from nextview.matching import portraits
+from nextview.meshes.clutter import patch_templates
+from nextview.meshes.clutter.contours import Crop, SizedPose, traced
+from nextview.meshes.clutter.hypotheses import CLOSE, FINE, ROUGH, Hypothesis
+from nextview.meshes.clutter.table import Rests, Table
 from nextview.render.mesh import Mesh
 from nextview.render.parts import random_part
 from nextview.render.raster import Camera, render
@@ -62,8 +62,8 @@ def test_a_blot_beside_a_traced_part_is_no_piece_of_it(is_traced):
     layers = np.full((7, MAP_SIDE, MAP_SIDE), -9, np.float32)
     layers[0, 30:80, 30:90] = layers[6, 30:80, 30:80] = 9
     rgb, inside = np.zeros((SIDE, SIDE, 3), np.uint8), np.ones_like(layers[0])
-    reading = Reading(Window(0, 0, SIDE), rgb, inside, layers, is_traced=is_traced)
-    assert (reading.central[50, 85] < 0.5) == is_traced and reading.central[50, 50] > 0.5
+    region = Region(Window(0, 0, SIDE), rgb, inside, layers, is_traced=is_traced)
+    assert (region.central[50, 85] < 0.5) == is_traced and region.central[50, 50] > 0.5
 
 
 def test_without_intrinsics_a_part_is_named_and_a_stranger_is_not(model):
@@ -113,7 +113,7 @@ def test_a_table_favors_what_stands_on_it_and_a_heap_favors_nothing(model):
     def sized(rotation, place, lift=0.0):
         return SizedPose(rotation, np.array([place.real, place.imag, solid.shape.center[2] + lift]))
 
-    standing = [Guess(solid, sized(rolled(n), p), {}, 4.0) for n, p in enumerate(places[:6])]
+    standing = [Hypothesis(solid, sized(rolled(n), p), {}, 4.0) for n, p in enumerate(places[:6])]
     table, tipped = Table(standing, rests, eye), rotation_by(np.array([0.9, 0, 0]))
     assert table.is_known and table.nats(solid, sized(rolled(1), 0j)) > 1.5
     for wrong in sized(tipped, 0j), sized(np.eye(3), 0j, 0.06):
@@ -128,20 +128,23 @@ def test_a_table_favors_what_stands_on_it_and_a_heap_favors_nothing(model):
     assert Table(standing[:1], rests, eye).nats(solid, standing[0].pose) == 0
 
 
-def test_portraits_leave_no_rotation_far_from_one():
+def test_patch_templates_leave_no_rotation_far_from_one():
     others = Rotation.random(300, rng=np.random.default_rng(0)).as_matrix()
-    assert max(degrees_between(portraits.even_rotations(400), each).min() for each in others) < 33
+    assert (
+        max(degrees_between(patch_templates.even_rotations(400), each).min() for each in others)
+        < 33
+    )
 
 
-def test_portraits_are_cached_and_a_damaged_cache_is_made_anew(model, tmp_path, monkeypatch):
+def test_patch_templates_are_cached_and_a_damaged_cache_is_made_anew(model, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path))
-    monkeypatch.setattr(portraits, "_COUNT", 6)
-    solid, of = model.faces[0].solid, portraits.portraits_of.__wrapped__
+    monkeypatch.setattr(patch_templates, "_COUNT", 6)
+    solid, of = model.faces[0].solid, patch_templates.patch_templates_of.__wrapped__
     made = of(solid)
     (path,) = tmp_path.glob("nextview/*")
     path.write_bytes(path.read_bytes()[:1000])
     assert np.array_equal(of(solid).vectors, made.vectors)
-    monkeypatch.setattr(portraits, "Portrait", None)
+    monkeypatch.setattr(patch_templates, "PatchTemplate", None)
     assert np.array_equal(of(solid).vectors, made.vectors)
 
 

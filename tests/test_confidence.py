@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from nextview.checking.confidence import MOST_NATS, Confidence, Standings, fitted_offset
-from nextview.checking.metric import size_nats
-from nextview.checking.ruler import Apparent, Ruler
+from nextview.evidence.confidence import MOST_NATS, Confidence, Standings, fitted_offset
+from nextview.meshes.metric import size_nats
+from nextview.meshes.ruler import Apparent, Ruler
 
 
 def test_the_leader_gets_its_familiarity_and_the_others_their_margins():

@@ -10,16 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nextview import Recognizer, View
-from nextview.checking.colors import color_fit
-from nextview.checking.fitted import fitted
-from nextview.checking.residual import MAP_SIDE, Residual, residual
 from nextview.imaging.edges import edges
 from nextview.imaging.frame import Frame
 from nextview.imaging.normalize import Extent, extent_of
 from nextview.imaging.patch import Patch
 from nextview.inference.slips import CHANCES, slipped
-from nextview.matching.trials import fit_temperature
 from nextview.render.parts import random_part
+from nextview.turntable.colors import color_fit
+from nextview.turntable.fitted import fitted
+from nextview.turntable.residual import MAP_SIDE, Residual, residual
+from nextview.turntable.trials import fit_temperature
 from tests.bench import enrolled, frame
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)

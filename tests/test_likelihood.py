@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from nextview.checking.fitted import Odds
-from nextview.checking.likelihood import Likelihood
-from nextview.checking.look import Look
 from nextview.imaging.cutout import cut_out
 from nextview.inference.evidence import fresh_share
 from nextview.render.parts import random_part
+from nextview.turntable.fitted import Odds
+from nextview.turntable.likelihood import Likelihood
+from nextview.turntable.observation import TurntableObservation
 from tests.bench import enrolled, frame
 
 PARTS = {f"part{seed}": random_part(seed) for seed in range(3)}
@@ -21,7 +21,7 @@ def look_at():
 
     def look_at(azimuth, proposed=None, seed=1, blurred=False):
         cutout = cut_out(frame(PARTS["part1"], azimuth, seed=seed))
-        look = Look(model.appearance.forecaster.views, cutout)
+        look = TurntableObservation(model.appearance.forecaster.views, cutout)
         look.is_blurred = blurred
         if proposed is not None:
             look.odds = Odds(proposed, -5.0)

@@ -10,14 +10,14 @@ import pytest
 import nextview
 from benchmarks import accuracy, scenes
 from nextview import Photo, Recognizer, View
-from nextview.checking.references import ReferenceViews
-from nextview.checking.residual import differences
 from nextview.geometry.angles import turn
 from nextview.imaging.cutout import cut_out
 from nextview.render.mesh import Mesh
 from nextview.render.parts import demo_parts, random_part
 from nextview.render.primitives import box, facing
 from nextview.rigs.virtual import BACKDROP
+from nextview.turntable.references import ReferenceViews
+from nextview.turntable.residual import differences
 from tests.bench import (
     FIRST,
     POSES,
@@ -191,9 +191,9 @@ def hand_held(mesh, pose, seed=0):
 
     def shake(image, _):
         scale = bias * rng.uniform(0.92, 1.08)
-        placing = cv2.getRotationMatrix2D((80, 80), 0, scale)
-        placing[:, 2] += rng.uniform(-6, 6, 2)
-        return cv2.warpAffine(image, placing, (160, 160), borderValue=BACKDROP)
+        crop_pose = cv2.getRotationMatrix2D((80, 80), 0, scale)
+        crop_pose[:, 2] += rng.uniform(-6, 6, 2)
+        return cv2.warpAffine(image, crop_pose, (160, 160), borderValue=BACKDROP)
 
     return Altered(rig(mesh, pose), shake)
 

@@ -5,10 +5,10 @@ import pytest
 
 from nextview.geometry.angles import view_distance
 from nextview.geometry.lattice import Lattice
-from nextview.matching import interpolation
-from nextview.matching.interpolation import held_out_stencil, lattice_stencil
-from nextview.matching.manifold import FLAT, Manifold
-from nextview.matching.shortlist import expected_margins
+from nextview.turntable import interpolation
+from nextview.turntable.interpolation import held_out_stencil, lattice_stencil
+from nextview.turntable.manifold import FLAT, Manifold
+from nextview.turntable.shortlist import expected_margins
 
 RING, DOME = Lattice(120), Lattice(72, 7, 0, 60)
 LAYOUTS = {

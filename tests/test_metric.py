@@ -10,7 +10,7 @@ from benchmarks.bench import CAMERA, Bench, at_rest, put_down, ring
 from benchmarks.robot import enrolled, recognized
 from benchmarks.scenes import hardware
 from nextview import Intrinsics, NextviewError, Recognizer, demo_scene
-from nextview.geometry.placing import degrees_between
+from nextview.geometry.crop_pose import degrees_between
 from nextview.geometry.rigid import vector_of
 
 pytest.importorskip("embreex")

@@ -17,12 +17,12 @@ from nextview.ambiguity.confusions import Rivals
 from nextview.ambiguity.views import play
 from nextview.cli import app
 from nextview.geometry.angles import turn
-from nextview.matching.size import FEWEST_VIEWS
 from nextview.render.mesh import Mesh
 from nextview.render.parts import random_part
 from nextview.render.primitives import box, cylinder, facing, turned
 from nextview.report.page import telling_arcs
 from nextview.rigs.virtual import photographed
+from nextview.turntable.size import FEWEST_VIEWS
 
 NEEDED = np.log(99)
 PLACES = np.arange(3 * 36).reshape(3, 36)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from nextview import View
-from nextview.checking.lasting import by_shade, by_size, shades_behind
-from nextview.checking.references import References
-from nextview.checking.residual import MAP_SIDE, Residual
-from nextview.checking.rivals import least_left, most_nats, penalties
+from nextview.turntable.lasting import by_shade, by_size, shades_behind
+from nextview.turntable.references import References
+from nextview.turntable.residual import MAP_SIDE, Residual
+from nextview.turntable.rivals import least_left, most_nats, penalties
 
 HERE, THERE = (10, 10), (22, 20)
 

@@ -11,12 +11,12 @@ from typer.testing import CliRunner
 
 import nextview
 from nextview import Recognizer, Scene, View, demo_scene
-from nextview.checking.vantage import Body, visible_share
 from nextview.cli import app
 from nextview.demo_scene import CAMERA, LAYOUT, POSES, photograph
 from nextview.evaluation.bop import DataSet
 from nextview.evaluation.poses import Prediction, scored
 from nextview.geometry.rigid import inverse, pose_from, rotation_by
+from nextview.meshes.vantage import Body, visible_share
 from nextview.render.mesh import Mesh
 from nextview.render.parts import random_part
 from tests.bench import enrolled, frame

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from nextview.checking.stand_ins import GalleryViews
 from nextview.render.parts import demo_parts
+from nextview.turntable.shared_views import GalleryViews
 from tests.bench import enrolled
 
 LABELS = "valve", "valve-mark"

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import nextview
-from nextview.checking.marks import Aspect, Marker, marked, thumbnail
 from nextview.imaging.cutout import cut_out
 from nextview.render.primitives import box
 from nextview.rigs.virtual import VirtualRig, photographed
+from nextview.turntable.marks import Aspect, Marker, marked, thumbnail
 from tests.web_parts import frame, model
 
 

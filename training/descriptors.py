@@ -15,8 +15,8 @@ from scipy.spatial.transform import Rotation
 from nextview.features.backbone import PATCH
 from nextview.features.descriptors import DIMENSIONS, FILE
 from nextview.features.network import tokens_of
-from nextview.geometry.placing import Placing
-from nextview.matching.portraits import Portrait
+from nextview.geometry.crop_pose import CropPose
+from nextview.meshes.clutter.patch_templates import PatchTemplate
 from nextview.render.shape import Shape
 from nextview.render.surface import LAYERS
 from training.examples import SHARD, recipe
@@ -26,22 +26,22 @@ _GRID, _RIDGE, _WHITENING = 12, 1.0, 0.25
 
 def pairs(folder: Path, shard: int) -> Iterator[np.ndarray]:
     """For each photo, (places, channels): its token and then the portrait's, from near by."""
-    rgbs, truths, placings = (
+    rgbs, truths, crop_poses = (
         np.load(folder / f"{shard:04}-{name}.npy") for name in ("rgb", "truth", "placing")
     )
-    for row, (rgb, truth, placing) in enumerate(zip(rgbs, truths, placings, strict=True)):
+    for row, (rgb, truth, crop_pose) in enumerate(zip(rgbs, truths, crop_poses, strict=True)):
         number, own = shard * SHARD + row, truth[..., LAYERS] > 64
         if own.mean() < 0.04:
             continue
-        rng, true = np.random.default_rng([4, number]), Placing.unpacked(placing)
+        rng, true = np.random.default_rng([4, number]), CropPose.unpacked(crop_pose)
         shape = Shape.of(recipe(number).mesh())
         if rng.random() < 0.65:
             color = np.quantile(rgb[::2, ::2][own], 0.65, axis=0)
             color = color * np.exp(rng.normal(0.15, 0.25) + rng.normal(0, 0.07, 3))
             shape = replace(shape, paint=color.clip(5, 255).astype(np.uint8).reshape(1, 1, 1, 3))
         turn = Rotation.from_rotvec(rng.normal(0, 0.2, 3)).as_matrix()
-        portrait = Portrait.of(shape, turn @ true.rotation)
-        places = true.project(shape.center + shape.diameter * portrait.points)
+        template = PatchTemplate.of(shape, turn @ true.rotation)
+        places = true.project(shape.center + shape.diameter * template.points)
         near = cv2.dilate(own.view(np.uint8), np.ones((5, 5), np.uint8))
         columns, rows = (places * len(own)).astype(int).clip(0, len(own) - 1).T
         # Tokens know their place, so the part must not always be in the middle.
@@ -55,7 +55,7 @@ def pairs(folder: Path, shard: int) -> Iterator[np.ndarray]:
         photo = cv2.resize(photo, (_GRID * PATCH,) * 2, interpolation=cv2.INTER_AREA)
         cells = np.floor((corner + shrink * places) * _GRID).astype(int)
         seen = (near[rows, columns] > 0) & ((cells >= 0) & (cells < _GRID)).all(axis=1)
-        drawn = tokens_of(portrait.rgb, rough=True)[portrait.on_mesh]
+        drawn = tokens_of(template.rgb, rough=True)[template.on_mesh]
         yield np.hstack([tokens_of(photo, rough=True)[cells[seen, 1], cells[seen, 0]], drawn[seen]])
 
 

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from nextview.features import patches
 from nextview.features.backbone import WIDTH
 from nextview.features.network import FITTED
-from nextview.matching import templates
+from nextview.meshes import templates
 from nextview.render.shape import Shape
 from training.examples import TOKEN_SCALE
 from training.shapes import Recipe

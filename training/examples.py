@@ -49,7 +49,7 @@ def write_shard(folder: Path, index: int) -> None:
     arrays = {
         "rgb": rgb,
         "truth": np.rint(127 * truth).astype(np.int8),
-        "placing": np.array([each.placing.packed() for each in shots]),
+        "placing": np.array([each.crop_pose.packed() for each in shots]),
         "tokens": np.rint(np.sign(tokens) * np.sqrt(np.abs(tokens)) * TOKEN_SCALE).astype(np.int8),
     }
     for name, array in arrays.items():

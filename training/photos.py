@@ -12,7 +12,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from nextview.geometry.angles import camera_axes
-from nextview.geometry.placing import Placing
+from nextview.geometry.crop_pose import CropPose
 from nextview.render.mesh import Mesh
 from nextview.render.primitives import box, cylinder
 from nextview.render.surface import depth_at, sample, surface_map
@@ -28,7 +28,7 @@ class Shot(NamedTuple):
     """Of all parts, at half the side."""
     central: np.ndarray
     """The coverage of the first part."""
-    placing: Placing
+    crop_pose: CropPose
     """Of the first part."""
 
 
@@ -46,13 +46,13 @@ def photograph(parts: list[Mesh], rng: Generator, *, close: bool, crowded: bool 
     rests = [_rest(rng) for _ in parts]
     laid = [part.transformed(rest) for part, rest in zip(parts, rests, strict=True)]
     floor = laid[0].vertices[:, 2].min() if laid else 0.0
-    placing = _framing(laid[0] if laid else cylinder(0.5, 0.3, (0, 0, 0)), camera, rng, close)
-    reach = max(0.5 / placing.scale, 0.8)
-    middle = -np.array([placing.x, placing.y, 0]) @ camera
+    crop_pose = _framing(laid[0] if laid else cylinder(0.5, 0.3, (0, 0, 0)), camera, rng, close)
+    reach = max(0.5 / crop_pose.scale, 0.8)
+    middle = -np.array([crop_pose.x, crop_pose.y, 0]) @ camera
     places = [np.zeros(2)]
     if crowded:
-        placing = placing._replace(scale=placing.scale * rng.uniform(0.75, 1))
-        laid = _huddled(laid, placing, floor, rng)
+        crop_pose = crop_pose._replace(scale=crop_pose.scale * rng.uniform(0.75, 1))
+        laid = _huddled(laid, crop_pose, floor, rng)
     for index in range(1, 0 if crowded else len(laid)):
         size = rng.uniform(0.5, 1.3)
         tries = middle[:2] + rng.uniform(-reach, reach, (20, 2)) * 1.2
@@ -67,12 +67,12 @@ def photograph(parts: list[Mesh], rng: Generator, *, close: bool, crowded: bool 
     bodies = [*laid, *fixtures] or [box(1e-4, 1e-4, 1e-4, (0, 0, 0)).shifted(z=floor)]
     scene = Mesh.join(bodies)
     owners = np.r_[np.repeat(np.arange(len(bodies)), [len(b.triangles) for b in bodies]), -1]
-    light, alpha = _lit(scene, owners, len(laid), placing, table, middle, reach, rng, crowded)
+    light, alpha = _lit(scene, owners, len(laid), crop_pose, table, middle, reach, rng, crowded)
 
-    nearest, planes = sample(scene.vertices, scene.triangles, placing.packed(), SIDE)
+    nearest, planes = sample(scene.vertices, scene.triangles, crop_pose.packed(), SIDE)
     first = ((owners[nearest] == 0) & bool(laid)).astype(np.float32)
     nearest[owners[nearest] >= len(laid)] = -1
-    surface, central = surface_map(nearest, planes, placing.packed()), _halved(first)
+    surface, central = surface_map(nearest, planes, crop_pose.packed()), _halved(first)
     rgb = _through_camera(light, alpha, rng, close)
     if not close and rng.random() < 0.4:
         rgb, surface, central = _bulged([rgb, surface, central], rng.uniform(0, 0.2))
@@ -86,11 +86,11 @@ def photograph(parts: list[Mesh], rng: Generator, *, close: bool, crowded: bool 
         kept = rgb[~outside.all(axis=1)][:, ~outside.all(axis=0)]
         rgb[outside] = np.median(np.vstack([kept[0], kept[-1], kept[:, 0], kept[:, -1]]), axis=0)
         surface[outside[::2, ::2]] = central[outside[::2, ::2]] = 0
-    own = placing._replace(rotation=camera @ rests[0]) if laid else placing
+    own = crop_pose._replace(rotation=camera @ rests[0]) if laid else crop_pose
     return Shot(rgb, surface, central, own)
 
 
-def _huddled(laid: list[Mesh], placing: Placing, floor: float, rng: Generator) -> list[Mesh]:
+def _huddled(laid: list[Mesh], crop_pose: CropPose, floor: float, rng: Generator) -> list[Mesh]:
     """Those that leave half of the first part in sight, and the most of the picture's middle."""
     across = np.linspace(-1, 1, 32)
     middle = np.exp(-6 * (across**2 + across[:, None] ** 2))
@@ -100,7 +100,7 @@ def _huddled(laid: list[Mesh], placing: Placing, floor: float, rng: Generator) -
         owners = np.r_[
             np.repeat(np.arange(len(parts)), [len(p.triangles) for p in parts]), len(parts)
         ]
-        seen = owners[sample(scene.vertices, scene.triangles, placing.packed(), len(middle))[0]]
+        seen = owners[sample(scene.vertices, scene.triangles, crop_pose.packed(), len(middle))[0]]
         return np.array(
             [np.bincount(seen.ravel(), w, len(parts) + 1)[:-1] for w in (None, middle.ravel())]
         )
@@ -147,9 +147,9 @@ def _rest(rng: Generator) -> np.ndarray:
     return Rotation.create_group("O")[int(rng.integers(24))].as_matrix()
 
 
-def _framing(part: Mesh, camera: np.ndarray, rng: Generator, close: bool) -> Placing:
+def _framing(part: Mesh, camera: np.ndarray, rng: Generator, close: bool) -> CropPose:
     nearness = rng.uniform(0.03, 0.36) if close else rng.uniform(0.03, 0.12)
-    seen = Placing(camera, 0, 0, 1, nearness).project(part.vertices) - 0.5
+    seen = CropPose(camera, 0, 0, 1, nearness).project(part.vertices) - 0.5
     low, high = seen.min(axis=0), seen.max(axis=0)
     if close:
         fill = rng.uniform(0.62, 0.98) if rng.random() < 0.85 else rng.uniform(0.98, 1.3)
@@ -158,7 +158,7 @@ def _framing(part: Mesh, camera: np.ndarray, rng: Generator, close: bool) -> Pla
         fill, offset = math.exp(rng.uniform(-2.6, -0.45)), rng.uniform(-0.45, 0.45, 2)
         offset *= 1 - fill
     scale = fill / (high - low).max()
-    return Placing(
+    return CropPose(
         camera, *(offset / scale - (low + high) / 2), scale, nearness * min(1, 2 * scale)
     )
 
@@ -193,11 +193,11 @@ def _fixtures(
 
 
 def _lit(
-    scene: Mesh, owners: np.ndarray, parts: int, placing: Placing, table: float,
+    scene: Mesh, owners: np.ndarray, parts: int, crop_pose: CropPose, table: float,
     middle: np.ndarray, reach: float, rng: Generator, crowded: bool,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """The radiance at each sample, and which samples show a part."""
-    packed, camera = placing.packed(), placing.rotation
+    packed, camera = crop_pose.packed(), crop_pose.rotation
     nearest, planes = sample(scene.vertices, scene.triangles, packed, _TRACED)
     points, normals = _points(nearest, planes, packed, table)
     owner = owners[nearest]
@@ -228,7 +228,7 @@ def _lit(
         albedo[owner == fixture] = shade * rng.uniform(0.6, 1.2)
 
     # Real edges are a little round and catch the light. Real faces are embossed, and a bit bent.
-    zoom = min(placing.scale, 1)
+    zoom = min(crop_pose.scale, 1)
     soft = cv2.GaussianBlur(
         _unfaceted(normals, 1 + int(9 * zoom)) * alpha[..., None],
         (0, 0),
@@ -248,7 +248,7 @@ def _lit(
             for x, y, z in lamps
         ]
     )
-    span = 2.6 * reach if placing.scale < 0.6 else 2.0
+    span = 2.6 * reach if crop_pose.scale < 0.6 else 2.0
     depths = np.array([_shadow_map(scene, each, middle, span) for each in axes])
     metal = rng.random() < 0.15
     gloss = rng.choice([0.02, 0.15, 0.5, 1.5]) * rng.uniform(0.5, 1.5)
@@ -258,7 +258,7 @@ def _lit(
         rng.uniform(0.05, 0.6),
         float(metal),
     )
-    eye = -camera[2] / placing.nearness + middle
+    eye = -camera[2] / crop_pose.nearness + middle
     light = _shaded(
         points, normals, albedo, alpha, eye, axes, powers, depths, middle, span, np.array(material)
     )
@@ -273,7 +273,7 @@ def _lit(
         ]
     if rng.random() < 0.15:  # A glossy table mirrors the part, and glass doubles it.
         shift = np.array(
-            [[1, 0, rng.normal(0, 8)], [0, 1, rng.uniform(10, 70) * min(placing.scale, 1)]]
+            [[1, 0, rng.normal(0, 8)], [0, 1, rng.uniform(10, 70) * min(crop_pose.scale, 1)]]
         )
         ghost = cv2.warpAffine(np.dstack([light * alpha[..., None], alpha]), shift, alpha.shape)
         ghost = (
@@ -326,7 +326,7 @@ def _lamps(camera: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _shadow_map(scene: Mesh, axes: np.ndarray, middle: np.ndarray, span: float) -> np.ndarray:
-    packed = Placing(axes, 0, 0, 1 / span, 0).packed()
+    packed = CropPose(axes, 0, 0, 1 / span, 0).packed()
     return _depths(*sample(scene.vertices - middle, scene.triangles, packed, _SHADOW_SIDE), span)
 
 
@@ -344,25 +344,25 @@ def _depths(nearest: np.ndarray, planes: np.ndarray, span: float) -> np.ndarray:
 
 @njit(cache=True, fastmath=True)
 def _points(
-    nearest: np.ndarray, planes: np.ndarray, placing: np.ndarray, table: float
+    nearest: np.ndarray, planes: np.ndarray, crop_pose: np.ndarray, table: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """What each sample sees and its normal, in the table's axes."""
-    side, nearness = len(nearest), placing[12]
+    side, nearness = len(nearest), crop_pose[12]
     points, normals = np.empty((side, side, 3), np.float32), np.empty((side, side, 3), np.float32)
     planes = np.vstack((planes, np.zeros((1, 4), np.float32)))
-    planes[-1, :3] = placing[2:9:3]
-    planes[-1, 3] = table + placing[2] * placing[9] + placing[5] * placing[10]
+    planes[-1, :3] = crop_pose[2:9:3]
+    planes[-1, 3] = table + crop_pose[2] * crop_pose[9] + crop_pose[5] * crop_pose[10]
     for y in range(side):
         for x in range(side):
             t = nearest[y, x]
             u, v = (
-                (x - (side - 1) / 2) / side / placing[11],
-                (y - (side - 1) / 2) / side / placing[11],
+                (x - (side - 1) / 2) / side / crop_pose[11],
+                (y - (side - 1) / 2) / side / crop_pose[11],
             )
             z = min(depth_at(planes, t, u, v, nearness), 50.0)
-            a, b = u * (1 + nearness * z) - placing[9], v * (1 + nearness * z) - placing[10]
+            a, b = u * (1 + nearness * z) - crop_pose[9], v * (1 + nearness * z) - crop_pose[10]
             for axis in range(3):
-                right, down, ahead = placing[axis], placing[3 + axis], placing[6 + axis]
+                right, down, ahead = crop_pose[axis], crop_pose[3 + axis], crop_pose[6 + axis]
                 points[y, x, axis] = a * right + b * down + z * ahead
                 normals[y, x, axis] = (
                     planes[t, 0] * right + planes[t, 1] * down + planes[t, 2] * ahead

@@ -62,13 +62,15 @@ def losses(output: Tensor, truth: Tensor) -> Tensor:
     mask, normal, edge, central = truth[:, 0], truth[:, 1:4], truth[:, 4], truth[:, 5]
     cross_entropy = functional.binary_cross_entropy_with_logits
     cosine = functional.cosine_similarity(output[:, 1:4], normal, eps=1e-4)
-    angle, sureness = (
+    angle, concentration = (
         torch.acos(cosine.clamp(-0.9999, 0.9999)),
         functional.softplus(output[:, 4]) * 2,
     )
     # The angle falls off exponentially on the sphere (Bae, Budvytis and Cipolla 2021).
     surprise = (
-        sureness * angle - torch.log1p(sureness**2) + functional.softplus(-math.pi * sureness)
+        concentration * angle
+        - torch.log1p(concentration**2)
+        + functional.softplus(-math.pi * concentration)
     )
     inside = mask * (1 + edge)
     # A small part in a whole frame must be found, however few pixels it has.

@@ -8,14 +8,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from nextview.checking.align import Target
-from nextview.checking.cascade import proposed, refined
-from nextview.checking.judge import drawn_layers, seen_layers
-from nextview.features.surface import MAP_SIDE, SIDE, Reading, layers_of
-from nextview.geometry.placing import Placing
+from nextview.features.surface import MAP_SIDE, SIDE, Region, layers_of
+from nextview.geometry.crop_pose import CropPose
 from nextview.imaging.canvas import Window
-from nextview.matching.proposals import Proposals, TemplateIndex
-from nextview.matching.templates import Templates
+from nextview.meshes.align import Target
+from nextview.meshes.cascade import proposed, refined
+from nextview.meshes.proposals import Proposals, TemplateIndex
+from nextview.meshes.templates import Templates
+from nextview.meshes.verifier import drawn_layers, seen_layers
 from nextview.render.shape import Shape
 from nextview.render.surface import LAYERS, MASK
 from training.examples import SHARD, TOKEN_SCALE, recipe
@@ -44,7 +44,7 @@ def trial(
     number: int, arrays: dict[str, np.ndarray], strangers: list[Shape], index: TemplateIndex
 ) -> dict[str, np.ndarray] | None:
     rng, made = np.random.default_rng([2, number]), recipe(number)
-    true, known = Placing.unpacked(arrays["placing"]), arrays["truth"].astype(np.float32) / 127
+    true, known = CropPose.unpacked(arrays["placing"]), arrays["truth"].astype(np.float32) / 127
     central, rgb = known[..., LAYERS], np.array(arrays["rgb"])
     if true.scale < 0.55 or central.sum() < 200:
         return None
@@ -56,7 +56,7 @@ def trial(
     inside = np.outer(~flat.all(axis=1), ~flat.all(axis=0))[::2, ::2].astype(np.float32)
     own = shape_of(made)
 
-    def start(shape: Shape) -> Placing:
+    def start(shape: Shape) -> CropPose:
         x, y, _ = true.rotation @ shape.center + (true.x, true.y, 0)
         return true._replace(
             x=x / shape.diameter, y=y / shape.diameter, scale=true.scale * shape.diameter
@@ -68,14 +68,14 @@ def trial(
     # Flat rows are padding only if they hide something; a cut-out on white has them too.
     if (truth[..., MASK] * (1 - inside)).sum() < 1 and rng.random() < 0.5:
         inside[:] = 1
-    reading = Reading(Window(0, 0, SIDE), rgb, inside, layers_of(rgb, tokens))
+    region = Region(Window(0, 0, SIDE), rgb, inside, layers_of(rgb, tokens))
     free = inside * (cv2.dilate(truth[..., MASK] - central, np.ones((3, 3))) < 0.5)
-    target, perfect = Target.of(reading), Target(truth, np.repeat(free[..., None], LAYERS, axis=2))
+    target, perfect = Target.of(region), Target(truth, np.repeat(free[..., None], LAYERS, axis=2))
 
-    def settled(shape: Shape, placing: Placing, on: Target) -> Placing:
+    def settled(shape: Shape, crop_pose: CropPose, on: Target) -> CropPose:
         for level, steps in (2, 5), (1, 5), (0, 4):
-            placing = on.align(shape, placing, level, steps)[0]
-        return placing
+            crop_pose = on.align(shape, crop_pose, level, steps)[0]
+        return crop_pose
 
     fits = [(own, settled(own, start(own), target))]
     for _ in range(SIBLINGS):
@@ -86,17 +86,17 @@ def trial(
     starts = proposed(proposals, lambda _: _UNIT)
     starts = [starts[i] for i in sorted({0, *rng.choice(len(starts), 11).tolist()})]
     others = refined(target, starts, strangers.__getitem__, lambda _: _UNIT, most=OTHERS - 1)
-    fits += [(strangers[fit.shape], fit.placing) for fit in (others * OTHERS)[: OTHERS - 1]]
+    fits += [(strangers[fit.shape], fit.crop_pose) for fit in (others * OTHERS)[: OTHERS - 1]]
     axis = np.diag(2.0 * (np.arange(3) == rng.integers(3)) - 1)
     fits.append((own, settled(own, start(own)._replace(rotation=true.rotation @ axis), target)))
 
     differs = [np.zeros_like(free)]
-    for shape, placing in fits[1:]:
-        exact = perfect.align(shape, placing, 0, 5)[0]
+    for shape, crop_pose in fits[1:]:
+        exact = perfect.align(shape, crop_pose, 0, 5)[0]
         differs.append(visible_difference(truth, shape.drawn(exact, MAP_SIDE), free))
     coarse = np.reshape(differs, (len(fits), MAP_SIDE // 4, 4, -1, 4)).sum(axis=(2, 4))
     return {
-        "seen": np.rint(127 * seen_layers(reading)).astype(np.int8),
+        "seen": np.rint(127 * seen_layers(region)).astype(np.int8),
         "drawn": np.rint(127 * np.array([drawn_layers(*fit) for fit in fits])).astype(np.int8),
         "differs": coarse.astype(np.float16),
     }

@@ -1,1 +1,1 @@
-"""Fits `nextview/checking/fitted.json`, on objects that no held-out figure is measured on."""
+"""Fits `nextview/turntable/fitted.json`, on objects that no held-out figure is measured on."""

@@ -10,14 +10,14 @@ from scipy.optimize import minimize
 import nextview
 from benchmarks.photos import set_aside
 from benchmarks.scenes.scene import data_folder
-from nextview.checking.finds import Finds
-from nextview.checking.guesses import WEIGHTS, Guess, Shot
-from nextview.checking.traced_look import look_at
 from nextview.evaluation import bop
 from nextview.geometry.rigid import pose_from
 from nextview.imaging.canvas import Canvas
+from nextview.meshes.clutter.detections import Detections
+from nextview.meshes.clutter.hypotheses import WEIGHTS, Hypothesis, Shot
+from nextview.meshes.clutter.refitting import look_at
 
-_WORTH_JUDGING, _MOST_BEND = -4.0, 0.7
+_WORTH_VERIFYING, _MOST_BEND = -4.0, 0.7
 _RIGHT, _WRONG = 0.22, 0.35
 """The worst vertex's miss in the picture, in diameters. Those between are left out."""
 
@@ -29,11 +29,11 @@ def trials() -> tuple[np.ndarray, np.ndarray]:
     meshes = model.appearance.meshes
     aside = set_aside(sorted({f"{shot.scene:06}" for shot in data.shots}))
 
-    def misses(guess: Guess, frame: bop.Shot) -> tuple[float, float]:
+    def misses(hypothesis: Hypothesis, frame: bop.Shot) -> tuple[float, float]:
         """Of the worst vertex, and of the middle."""
-        number = int(model.labels[meshes.solids.index(guess.solid)][4:])
-        rotation, center, _ = guess.pose
-        pose = pose_from(rotation, center - rotation @ guess.solid.shape.center)
+        number = int(model.labels[meshes.solids.index(hypothesis.solid)][4:])
+        rotation, center, _ = hypothesis.pose
+        pose = pose_from(rotation, center - rotation @ hypothesis.solid.shape.center)
         for truth in frame.truths.get(number, []):
             pixels = frame.camera.fx * data.diameter(number) / truth[2, 3]
             middle = np.subtract(*frame.camera.project([pose[:3, 3], truth[:3, 3]]))
@@ -41,15 +41,17 @@ def trials() -> tuple[np.ndarray, np.ndarray]:
             return worst / pixels, float(np.linalg.norm(middle)) / pixels
         return np.inf, np.inf
 
-    guesses, finds = [], []
+    hypotheses, detections = [], []
     for frame in (each for each in data.shots if f"{each.scene:06}" not in aside):
         shot = Shot(Canvas(frame.path, camera=frame.camera), np.eye(4))
-        for find in Finds.none_of(meshes).after(shot).found:
-            rows = [[*g.supports[shot].cues, g.resting, *misses(g, frame)] for g in find.guesses]
-            guesses += rows
-            if find.leader.nats > _WORTH_JUDGING:
-                finds.append([look_at(find, shot, meshes).best.agrees, *rows[0]])
-    return np.array(guesses), np.array(finds)
+        for detection in Detections.none_of(meshes).after(shot).found:
+            rows = [
+                [*g.supports[shot].cues, g.resting, *misses(g, frame)] for g in detection.hypotheses
+            ]
+            hypotheses += rows
+            if detection.leader.nats > _WORTH_VERIFYING:
+                detections.append([look_at(detection, shot, meshes).best.agrees, *rows[0]])
+    return np.array(hypotheses), np.array(detections)
 
 
 def logistic(features: np.ndarray, truths: np.ndarray, known: np.ndarray | float = 0) -> np.ndarray:
@@ -64,11 +66,13 @@ def logistic(features: np.ndarray, truths: np.ndarray, known: np.ndarray | float
     return np.r_[weights / spreads, offset - weights / spreads @ means]
 
 
-def fitted(guesses: np.ndarray, finds: np.ndarray) -> dict[str, object]:
-    guesses = guesses[(guesses[:, -2] < _RIGHT) | (guesses[:, -2] > _WRONG)]
-    pose = logistic(guesses[:, :-3], guesses[:, -2] < _RIGHT, known=guesses[:, -3])
-    features = np.column_stack([finds[:, 1:-3] @ pose[:-1] + pose[-1], finds[:, -3], finds[:, 0]])
-    presence = logistic(features, is_there := finds[:, -1] < 0.5)
+def fitted(hypotheses: np.ndarray, detections: np.ndarray) -> dict[str, object]:
+    hypotheses = hypotheses[(hypotheses[:, -2] < _RIGHT) | (hypotheses[:, -2] > _WRONG)]
+    pose = logistic(hypotheses[:, :-3], hypotheses[:, -2] < _RIGHT, known=hypotheses[:, -3])
+    features = np.column_stack(
+        [detections[:, 1:-3] @ pose[:-1] + pose[-1], detections[:, -3], detections[:, 0]]
+    )
+    presence = logistic(features, is_there := detections[:, -1] < 0.5)
     # Errors thin out faster than a logistic curve has them. So few frames cannot vouch for more.
     linear = features @ presence[:-1] + presence[-1]
     bends = np.linspace(0, _MOST_BEND, 15)

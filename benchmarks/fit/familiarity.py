@@ -17,17 +17,17 @@ from benchmarks.fit.turntables import Turntable
 from benchmarks.scenes import coil
 from benchmarks.scenes.disturb import disturb, to_gray, warp
 from benchmarks.scenes.unlike import second_photo
-from nextview.checking.fitted import Network
-from nextview.checking.look import Look
-from nextview.checking.stand_ins import GalleryViews
 from nextview.imaging.cutout import cut_out
 from nextview.imaging.normalize import without_holes
 from nextview.imaging.types import Cutout
-from nextview.matching.scores import Match
+from nextview.turntable.fitted import Network
+from nextview.turntable.observation import TurntableObservation
+from nextview.turntable.scores import Match
+from nextview.turntable.shared_views import GalleryViews
 
 STRANGER, PROPOSED, SPOILED = range(3)
 _FITS, _UNITS, _DECAY = 6, 12, 2.0
-_REAL_WORTH = 5
+_REAL_WEIGHT = 5
 """Second photos are one frame in a hundred, and the only ones from another real camera."""
 _SIZES = (1, 2, 5, 15, 30, 45)
 _STEPS = (10, 30, 30, 30, 60, 90)
@@ -88,10 +88,10 @@ def trials(model: nextview.Model, shown: Sequence[Shown]) -> Iterator[Trial]:
     gallery = model.gallery
     views = GalleryViews(gallery)
     for cutout, label, conditions in shown:
-        look = Look(views, cutout)
+        look = TurntableObservation(views, cutout)
         family = {gallery.faces[f].label for f in (look.match.face, *look.match.near_duplicates)}
         truth = PROPOSED if label in family else SPOILED if label in model.labels else STRANGER
-        yield from [Trial(look.measurements, truth)] * (_REAL_WORTH if conditions == "real" else 1)
+        yield from [Trial(look.measurements, truth)] * (_REAL_WEIGHT if conditions == "real" else 1)
 
 
 def fit(found: Sequence[Trial]) -> Network:

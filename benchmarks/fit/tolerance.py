@@ -14,18 +14,18 @@ from benchmarks.fit import turntables
 from benchmarks.scenes import coil
 from benchmarks.scenes.disturb import disturb
 from nextview import Photo, View
-from nextview.checking.fitted import Tolerance
-from nextview.checking.look import Look
-from nextview.checking.references import SURE_GAP
-from nextview.checking.residual import MAP_SIDE, Residual
-from nextview.checking.rivals import least_left
 from nextview.imaging.cutout import cut_out
+from nextview.turntable.fitted import Tolerance
+from nextview.turntable.observation import TurntableObservation
+from nextview.turntable.references import SURE_GAP
+from nextview.turntable.residual import MAP_SIDE, Residual
+from nextview.turntable.rivals import least_left
 
 _CELLS = 80
 """Of a good frame, those with the largest residuals."""
 _STEPS = ((10, 10), (10, 10), (10, 10), (10, 30), (30, 10), (30, 30), (10, 60), (60, 10))
 _LEAST_CONTRAST = 35
-_FAR_WORTH = 0.15
+_FAR_WEIGHT = 0.15
 
 
 class Trial(NamedTuple):
@@ -52,13 +52,13 @@ def trials(frames: int) -> Iterator[Trial]:
         for _ in range(frames):
             photo = turntable.photo(turntable.shown[rng.integers(len(turntable.shown))])
             photo = turntables.other_camera(rng)(photo, rng) if rng.random() < 0.15 else photo
-            good = Look(views, cut_out(disturb(photo, rng)))
+            good = TurntableObservation(views, cut_out(disturb(photo, rng)))
             own, rival = (views.own(f, int(good.match.believed(f).argmax())) for f in (0, 1))
             if good.is_blurred or not (own.are_near and rival.are_near):
                 continue
             painted, center = _painted(good, rng)
             # Painting changes no outline, so that the two frames' cells are the same.
-            marked = Look(views, replace(good.cutout, rgba=painted))
+            marked = TurntableObservation(views, replace(good.cutout, rgba=painted))
             held_out = views.held_out(own.photos[0])
             for look in good, marked:
                 residual = look.comparison.residual(own)
@@ -78,7 +78,7 @@ def fit(found: Sequence[Trial], among_rivals: bool) -> Tolerance:
     cells, signs = np.array([t.cells for t in found]), np.array([2 * t.marked - 1 for t in found])
     terms = cells[..., [1, 2, 3, 5 if among_rivals else 4]]
     # Far from a photo, what a residual can count is limited anyway.
-    worth = np.where(cells[:, 0, 2] <= SURE_GAP**2, 1, _FAR_WORTH)
+    worth = np.where(cells[:, 0, 2] <= SURE_GAP**2, 1, _FAR_WEIGHT)
 
     def loss(logs: np.ndarray) -> float:
         hidden, steepness, *weights = np.exp(logs)
@@ -96,7 +96,7 @@ def _terms(residual: Residual, held_out: np.ndarray, rival: np.ndarray) -> np.nd
     return np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float64).reshape(-1, len(terms))
 
 
-def _painted(look: Look, rng: np.random.Generator) -> tuple[np.ndarray, tuple]:
+def _painted(look: TurntableObservation, rng: np.random.Generator) -> tuple[np.ndarray, tuple]:
     """The cut-out with a dot on it, and the dot's place in the frame."""
     rgba, radius = look.cutout.rgba, rng.uniform(2.2, 6)
     depth = cv2.distanceTransform(np.pad(rgba[..., 3] // 128, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
@@ -114,7 +114,7 @@ def _painted(look: Look, rng: np.random.Generator) -> tuple[np.ndarray, tuple]:
     return painted, (look.cutout.box[0] + columns[at], look.cutout.box[1] + rows[at])
 
 
-def _cells_around(center: tuple, look: Look) -> np.ndarray:
+def _cells_around(center: tuple, look: TurntableObservation) -> np.ndarray:
     cell = look.comparison.frame.side // MAP_SIDE
     middles = (np.indices((MAP_SIDE, MAP_SIDE))[::-1].reshape(2, -1).T + 0.5) * cell
     return np.argsort(np.linalg.norm(look.in_frame(middles) - center, axis=1))[:9]

@@ -16,7 +16,7 @@ from benchmarks.peers.environment import python_with
 from benchmarks.scenes.scene import CACHE
 from nextview.evaluation.bop import DataSet, label_of
 from nextview.evaluation.poses import Prediction
-from nextview.geometry.placing import rolled
+from nextview.geometry.crop_pose import rolled
 from nextview.geometry.rigid import pose_from, turned_to
 from nextview.render.raster import SOFT_LIGHT, Camera, render
 from nextview.render.shape import around

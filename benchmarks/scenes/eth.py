@@ -67,14 +67,16 @@ def other_rig(rng: np.random.Generator) -> Change:
     scale, roll = rng.uniform(0.9, 1.5), rng.uniform(-4, 4)
     balance = np.diag(rng.uniform(0.93, 1.07, 3))
     room = np.array(OTHER_FRAME) - 256 * scale
-    placing = cv2.getRotationMatrix2D((128, 128), roll, scale)
-    placing[:, 2] += rng.uniform(0.2, 0.8, 2) * room + 128 * scale - 128
+    crop_pose = cv2.getRotationMatrix2D((128, 128), roll, scale)
+    crop_pose[:, 2] += rng.uniform(0.2, 0.8, 2) * room + 128 * scale - 128
     # The cutout is premultiplied, so laying it on the backdrop is linear too.
     laying = balance @ np.column_stack([np.eye(3), -color / 255, color])
     border = (balance @ color).tolist()
 
     def change(rgba: np.ndarray, _: np.random.Generator) -> np.ndarray:
-        return cv2.warpAffine(cv2.transform(rgba, laying), placing, OTHER_FRAME, borderValue=border)
+        return cv2.warpAffine(
+            cv2.transform(rgba, laying), crop_pose, OTHER_FRAME, borderValue=border
+        )
 
     return change
 

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from nextview.features.pixels import describe
 from nextview.geometry.angles import view_distance, wrap
 from nextview.imaging.face import Face
-from nextview.matching.order import unlikeness
 from nextview.model import Model
+from nextview.turntable.order import unlikeness
 from nextview.workers import Work
 
 Kind = Literal["segmentation", "order", "gap"]
@@ -83,7 +83,7 @@ class _Ring(NamedTuple):
     gaps: list[str]
 
     @property
-    def judged(self) -> NDArray[np.bool_]:
+    def verified(self) -> NDArray[np.bool_]:
         return self.step <= _LARGEST_STEP
 
 
@@ -135,7 +135,7 @@ def _resized(face: Face, ring: _Ring) -> Iterator[tuple[int, _Fault]]:
     changes = {"wider": width, "taller": height * np.minimum(width, 1), "shorter": 1 / height}
     limit = _RESIZED + _RESIZED_PER_DEGREE * ring.step
     for word, change in changes.items():
-        for photo in np.flatnonzero(ring.judged & (change.min(axis=1) > limit)).tolist():
+        for photo in np.flatnonzero(ring.verified & (change.min(axis=1) > limit)).tolist():
             cause = f"the cut-out is much {word} than those beside it. {_CHECK_CUTOUT}"
             yield photo, ("segmentation", cause)
 
@@ -154,22 +154,22 @@ def _unlikeness(face: Face) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
 
 def _odd(face: Face, ring: _Ring) -> Iterator[tuple[int, _Fault]]:
     unlike, copies = _unlikeness(face)
-    photos, judged = np.arange(len(unlike)), ring.judged
+    photos, verified = np.arange(len(unlike)), ring.verified
     repeated = np.flatnonzero(view_distance(*face.views.T, *face.views[copies].T) > 1)
     # Many equal pictures are the clean renders of a symmetric object.
     for photo in repeated.tolist() if 4 * len(repeated) <= len(photos) else ():
         twin = face.photo_names[copies[photo]]
         yield photo, ("order", f"the same picture as {twin}. Remove the one that is wrong.")
-    if not judged.any():
+    if not verified.any():
         return
     own = unlike[photos[:, None], ring.beside]
     nearest, farthest = own.min(axis=1), own.max(axis=1)
     # (photos, places): how badly each photo would fit between the neighbors of each other one.
-    misfit = np.where(judged, unlike[:, ring.beside].max(axis=2), np.inf)
+    misfit = np.where(verified, unlike[:, ring.beside].max(axis=2), np.inf)
     apart = view_distance(*face.views.T[..., None], *face.views.T)
     better = np.where(apart > 1.5 * ring.step[:, None], nearest[:, None] / misfit, 0)
-    usual = np.maximum(np.median(own[judged].mean(axis=1)), unlike[tuple(ring.beside.T)])
-    odd = judged & ((better.max(axis=1) > _MISPLACED) | (nearest > _ALIEN * usual))
+    usual = np.maximum(np.median(own[verified].mean(axis=1)), unlike[tuple(ring.beside.T)])
+    odd = verified & ((better.max(axis=1) > _MISPLACED) | (nearest > _ALIEN * usual))
     for photo in np.flatnonzero(odd).tolist():
         if better[photo].max() > _FITS:
             place = face.views[better[photo].argmax(), 0]

@@ -26,13 +26,13 @@ from nextview.ambiguity.gaps import gap_of
 from nextview.ambiguity.pairs import difference_of, pairs_of
 from nextview.ambiguity.survey import AZIMUTHS, Survey
 from nextview.ambiguity.views import play
-from nextview.checking.turns import TurnAppearance
 from nextview.errors import ModelError, OptionError
 from nextview.geometry.view import View
-from nextview.matching.gallery import Gallery
-from nextview.matching.trials import fit_gallery
 from nextview.model import Model
 from nextview.model.objects import Objects
+from nextview.turntable.backend import TurntableBackend
+from nextview.turntable.gallery import Gallery
+from nextview.turntable.trials import fit_gallery
 from nextview.workers import Work
 
 FAMILY_SHARE = 0.25
@@ -95,7 +95,7 @@ def predict(
     )
 
 
-def _appearance_of(model: Model) -> TurnAppearance:
+def _appearance_of(model: Model) -> TurntableBackend:
     if not isinstance(model, Model):
         raise OptionError(f"model is {model!r:.80}. Give what nextview.enroll or load returns.")
     if not isinstance(objects := model.objects, Objects):
@@ -103,12 +103,12 @@ def _appearance_of(model: Model) -> TurnAppearance:
             "This model was enrolled with a preset, which has no closer look to predict from. "
             "Enroll the same objects without the preset to get a report."
         )
-    if isinstance(model.appearance, TurnAppearance):
+    if isinstance(model.appearance, TurntableBackend):
         return model.appearance
     if not (faces := [face for face in model.faces if face.kind != "unordered"]):
         raise ModelError("No object in this model has angles, so there are no views to compare.")
     # Plain renders stand in for the meshes: aligning them all with each other would take hours.
-    return TurnAppearance(fit_gallery(faces, objects.features, Work()))
+    return TurntableBackend(fit_gallery(faces, objects.features, Work()))
 
 
 def _checked(elevations: Sequence[float] | None, gallery: Gallery) -> list[float] | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nextview.ambiguity.survey import AZIMUTHS, STEP, Survey, least_margins, margins_between
 from nextview.geometry.angles import turn as turn_between
-from nextview.matching.shortlist import ALIKE
+from nextview.turntable.shortlist import ALIKE
 from nextview.workers import Work
 
 MOST_PAIRS = 20_000

@@ -6,9 +6,9 @@ import numpy as np
 
 from nextview.ambiguity.facts import Gap, Side
 from nextview.ambiguity.survey import Survey
-from nextview.checking.references import FINE_STEP
 from nextview.geometry.angles import least_view_distances
 from nextview.geometry.view import angles_of
+from nextview.turntable.references import FINE_STEP
 
 _UNCERTAIN = 1.5
 """Times the variance at a photo. A plain round object stays under this with any spacing."""

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from nextview.checking.turns import TurnAppearance
 from nextview.geometry.view import View
 from nextview.inference.evidence import Sights
-from nextview.matching.gallery import Gallery
-from nextview.matching.shortlist import Sighting
+from nextview.turntable.backend import TurntableBackend
+from nextview.turntable.gallery import Gallery
+from nextview.turntable.shortlist import Sighting
 
 STEP = 10.0
 AZIMUTHS = np.arange(0, 360, STEP)
@@ -31,7 +31,7 @@ class Survey:
     """Arrays over its views are (rows, columns): an elevation in each row, `AZIMUTHS` across."""
 
     def __init__(
-        self, appearance: TurnAppearance, risk: float, elevations: Sequence[float] | None
+        self, appearance: TurntableBackend, risk: float, elevations: Sequence[float] | None
     ) -> None:
         self.appearance, self.risk = appearance, risk
         self.gallery = gallery = appearance.gallery

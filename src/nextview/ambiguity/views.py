@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.ambiguity.confusions import Rivals
-from nextview.matching import size
+from nextview.turntable import size
 
 MOST_VIEWS = 8
 """The recognizer's default budget."""

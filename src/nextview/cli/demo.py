@@ -36,7 +36,7 @@ def demo(
 ) -> None:
     """The whole job on built-in look-alike parts. Needs no files, camera or network."""
     from nextview import View
-    from nextview.cli.demo_run import enroll_parts, portraits, put_down, recognize
+    from nextview.cli.demo_run import enroll_parts, put_down, recognize, templates
     from nextview.render.parts import demo_parts
 
     if scene:
@@ -73,7 +73,7 @@ def demo(
 
     from nextview.cli.demo_picture import draw_run
 
-    line_up = {label: portraits(mesh) for label, mesh in parts.items()}
+    line_up = {label: templates(mesh) for label, mesh in parts.items()}
     DEMO_PICTURE.save(draw_run(moments, line_up, part, azimuth), target)
     tell(f"Saved a picture of the run as {target}.")
     if as_json:

@@ -31,14 +31,14 @@ _WIDTH, _TOP, _ROW, _DIAL = 12.0, 3.0, 2.2, 1.36
 
 def draw_run(
     moments: Sequence[Moment],
-    portraits: Mapping[str, Sequence[np.ndarray]],
+    templates: Mapping[str, Sequence[np.ndarray]],
     true_label: str,
     true_azimuth: float,
 ) -> Image.Image:
     """`portraits` has two pictures of each enrolled object."""
     with mpl.rc_context(_STYLE):
         page = _Page(_TOP + _ROW * len(moments) + 0.1)
-        _line_up(page, portraits)
+        _line_up(page, templates)
         for left, (title, remark) in _HEADINGS.items():
             page.write(left, _TOP - 0.42, title, size=13, weight="bold")
             page.write(left, _TOP - 0.18, remark, size=10, color=_GRAY)
@@ -46,7 +46,7 @@ def draw_run(
             top = _TOP + number * _ROW
             page.rule(top)
             _frame(page, top, moment)
-            _objects(page, top, moment, list(portraits))
+            _objects(page, top, moment, list(templates))
             _pose(page, top, moment, true_azimuth)
             if number + 1 < len(moments):
                 _moves(page, top, moment, moments[number + 1])
@@ -92,13 +92,13 @@ class _Page:
         return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
 
-def _line_up(page: _Page, portraits: Mapping[str, Sequence[np.ndarray]]) -> None:
+def _line_up(page: _Page, templates: Mapping[str, Sequence[np.ndarray]]) -> None:
     page.write(0.4, 0.38, "Which of these parts is on the table?", size=18, weight="bold")
     remark = "Six valves, each from the front and from behind. No single view tells them all apart."
     page.write(0.4, 0.74, remark, color=_GRAY)
-    width = (_WIDTH - 0.7) / len(portraits)
+    width = (_WIDTH - 0.7) / len(templates)
     side = 0.58 * width
-    for number, (label, pictures) in enumerate(portraits.items()):
+    for number, (label, pictures) in enumerate(templates.items()):
         left = 0.32 + number * width
         for place, picture in enumerate(pictures):
             page.show(left + place * 0.45 * width, 0.92, side, _on_nothing(picture))

@@ -52,7 +52,7 @@ def recognize(model: Model, rig: VirtualRig) -> Iterator[Moment]:
         yield Moment(step.view, np.asarray(step.frame), step.result, pose, scores)
 
 
-def portraits(part: Mesh) -> list[NDArray[np.uint8]]:
+def templates(part: Mesh) -> list[NDArray[np.uint8]]:
     """The part from the front and from behind, where the built-in ones differ."""
     return [
         VirtualRig(part, azimuth=side, backdrop=(255,) * 3, noise=0).grab() for side in (15, 195)

@@ -61,7 +61,7 @@ class SourceOptions:
 def enroll(
     sources: SourcePaths,
     output: Annotated[Path, option("The model to write.", "--output", "-o", metavar="MODEL")],
-    reading: SourceOptions,
+    region: SourceOptions,
     features: Annotated[
         str | None, option("dinov2, in place of the built-in features.", metavar="NAME")
     ] = None,
@@ -79,7 +79,7 @@ def enroll(
     """Build a model from photos, videos or meshes."""
     MODEL.check_target(output.expanduser())
     sheet = sheet_target(sheet, output)
-    options = reading.keywords() | given(
+    options = region.keywords() | given(
         features=features, preset=preset, dimensions=dimensions, covariance=covariance
     )
     with working_on(scheduler):
@@ -91,7 +91,7 @@ def enroll(
 def add(
     model: ModelPath,
     sources: SourcePaths,
-    reading: SourceOptions,
+    region: SourceOptions,
     replace: Annotated[bool, option("Replace objects of the same label.", "--replace")] = False,
     sheet: Sheet = None,
     scheduler: Scheduler = None,
@@ -101,7 +101,7 @@ def add(
     with nextview.editing(model) as edited:
         sheet = sheet_target(sheet, model)
         with working_on(scheduler):
-            labels = edited.add(anchored(sources, scheduler), replace=replace, **reading.keywords())
+            labels = edited.add(anchored(sources, scheduler), replace=replace, **region.keywords())
     say_enrolled(edited, labels, model, sheet, as_json)
 
 

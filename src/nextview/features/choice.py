@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from nextview.errors import OptionError
 from nextview.features.backbone import WIDTH
 from nextview.features.network import tokens_of
-from nextview.features.pixels import WORTHS, describe
+from nextview.features.pixels import WEIGHTS, describe
 
 FeatureFunction: TypeAlias = Callable[[NDArray[np.uint8]], ArrayLike]
 """Takes the object on gray, as a (224, 224, 3) RGB array, and gives a vector of fixed length."""
@@ -29,7 +29,7 @@ class Features:
     name: str
     describe: Callable[[NDArray[np.uint8]], list[NDArray[np.float32]]]
     """From a cut-out to one vector for each channel."""
-    worths: tuple[float, ...]
+    weights: tuple[float, ...]
     """How far each channel is relied on."""
     ends_with_color: bool
     """Whether the last channel is color."""
@@ -54,7 +54,7 @@ def features_for(choice: str | FeatureFunction) -> Features:
     if callable(choice):
         return Features(CUSTOM, partial(_through, choice), (1,), False, 400)
     if choice == DEFAULT:
-        return Features(DEFAULT, describe, WORTHS, True, 1200)
+        return Features(DEFAULT, describe, WEIGHTS, True, 1200)
     if choice == DINOV2:
         return Features(DINOV2, _dinov2_and_color, (1, 1, 0.7), True, 300)
     raise OptionError(

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.features.network import FITTED, tokens_of
-from nextview.features.patches import unit
+from nextview.geometry.rigid import unit
 
 DIMENSIONS, FILE = 128, FITTED / "descriptors.npy"
 

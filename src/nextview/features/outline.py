@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.features.surface import SIDE, Reading
+from nextview.features.surface import SIDE, Region
 from nextview.imaging.islands import steps_in
 
 _SURE, _EDGE_SHARE = 0.98, 1 / 3
@@ -18,12 +18,12 @@ _FEWEST_PLACES, _GAP = 40, 15
 
 
 @lru_cache(maxsize=4)
-def tight_mask(reading: Reading) -> NDArray[np.bool_]:
+def tight_mask(region: Region) -> NDArray[np.bool_]:
     """(SIDE, SIDE). Where the network is unsure, the part is what the picture's edges enclose."""
-    chances = cv2.resize(reading.central, (SIDE, SIDE))
+    chances = cv2.resize(region.central, (SIDE, SIDE))
     _, labels = cv2.connectedComponents((chances >= chances.max() / 2).view(np.uint8))
     own = labels == 1 + np.bincount(labels.ravel())[1:].argmax()
-    inside, steps = cv2.resize(reading.inside, (SIDE, SIDE)) > 0.5, steps_in(reading.rgb)
+    inside, steps = cv2.resize(region.inside, (SIDE, SIDE)) > 0.5, steps_in(region.rgb)
     near = cv2.dilate(own.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
     edges = near & (~inside | (steps > _EDGE_SHARE * np.percentile(steps[own], 90)))
     return own & (_enclosed(edges) | (chances >= _SURE * chances[own].max()))

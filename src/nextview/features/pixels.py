@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from nextview.imaging.normalize import extent_of, normalize, without_holes
 from nextview.kernels import helper, kernel
 
-WORTHS = (0.6, 1.2, 1.0)
+WEIGHTS = (0.6, 1.2, 1.0)
 """Of outline, pattern and color. Bad masks make the outline the least reliable."""
 _CELLS, _CELL = 16, 3
 _SIDE = _CELLS * _CELL

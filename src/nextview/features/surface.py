@@ -23,7 +23,7 @@ _SOME, _MOSTLY, _SOLID, _VAGUE = 0.2, 0.55, 0.93, 0.75
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Region:
     """All maps are `MAP_SIDE` square."""
 
     window: Window
@@ -72,14 +72,14 @@ class Reading:
         return (raw / (np.linalg.norm(raw, axis=0) + 1e-6)).transpose(1, 2, 0)
 
     @cached_property
-    def sureness(self) -> NDArray[np.float32]:
+    def concentration(self) -> NDArray[np.float32]:
         """The normal's expected error is about 2 over this, in radians."""
         return 2 * np.logaddexp(0, self.layers[4])
 
     @cached_property
-    def log_sureness(self) -> float:
+    def log_concentration(self) -> float:
         """Of the central part as a whole."""
-        return float(np.average(np.log(self.sureness), weights=self.central + 1e-9))
+        return float(np.average(np.log(self.concentration), weights=self.central + 1e-9))
 
     @cached_property
     def edges(self) -> NDArray[np.float32]:
@@ -100,7 +100,7 @@ class Reading:
         """A stain or a shadow is not."""
         return self.solidity > (_VAGUE if self.stands_out else _SOLID)
 
-    def within(self, cells: NDArray[np.bool_]) -> Reading:
+    def within(self, cells: NDArray[np.bool_]) -> Region:
         """As if no part lay outside these places."""
         layers = self.layers.copy()
         layers[0, ~cells] = -np.inf
@@ -135,10 +135,10 @@ class Reading:
         return Cutout(rgba, self.box_of((x, y, width, height), SIDE), frame_size)
 
 
-def read(canvas: Canvas, window: Window, *, is_alone: bool = True) -> Reading:
+def read(canvas: Canvas, window: Window, *, is_alone: bool = True) -> Region:
     square, inside = canvas.square(window, SIDE)
     within = (inside[::2, ::2] & inside[1::2, 1::2]).astype(np.float32)
-    return Reading(window, square, within, layers_of(square, tokens_of(square)), is_alone=is_alone)
+    return Region(window, square, within, layers_of(square, tokens_of(square)), is_alone=is_alone)
 
 
 def layers_of(square: NDArray[np.uint8], tokens: NDArray[np.float32]) -> NDArray[np.float32]:

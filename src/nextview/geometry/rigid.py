@@ -88,3 +88,7 @@ def degrees_apart(one: NDArray[np.float64], others: NDArray[np.float64]) -> NDAr
     """Between a vector and each of (..., 3) others."""
     lengths = np.linalg.norm(one) * np.linalg.norm(others, axis=-1) + 1e-300
     return np.degrees(np.arccos(np.clip(others @ one / lengths, -1, 1)))
+
+
+def unit(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
+    return (vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)).astype(np.float32)

@@ -228,8 +228,8 @@ def _turned(
     turn = cv2.getRotationMatrix2D((0, 0), -roll, 1)[:, :2]
     canvas = np.ceil(np.abs(turn) @ size - 1e-6).astype(int) + 2
     shift = (canvas - 1) / 2 - turn @ (size - 1) / 2
-    placing = np.column_stack([turn, shift])
-    turned = resampled(rgba, lambda image: cv2.warpAffine(image, placing, canvas.tolist()))
+    crop_pose = np.column_stack([turn, shift])
+    turned = resampled(rgba, lambda image: cv2.warpAffine(image, crop_pose, canvas.tolist()))
     pivot = np.array(frame_size) / 2
     center = pivot + turn @ (np.add(box[:2], box[2:]) / 2 - pivot)
     left, top, right, bottom = np.r_[

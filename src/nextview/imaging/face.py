@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.geometry.lattice import Lattice
 from nextview.imaging.types import Cutout, Kind
 
 
@@ -44,3 +45,9 @@ def is_among(cutout: Cutout, faces: Iterable[Face]) -> bool:
 def spans(counts: Iterable[int]) -> list[slice]:
     """Where each face's photos lie in an array of all of them."""
     return [slice(start, end) for start, end in pairwise(accumulate(counts, initial=0))]
+
+
+def lattice_for(faces: Sequence[Face]) -> Lattice:
+    elevations = np.concatenate([face.views[:, 1] for face in faces])
+    lattice = Lattice.spanning(elevations, 72, 7.0)
+    return lattice if lattice.rows > 1 else Lattice(120, 1, lattice.lowest, lattice.highest)

@@ -17,7 +17,7 @@ from nextview.inference.search import degrees_from_visited
 _MOST_FACES, _MOST_HYPOTHESES = 8, 12
 _MASK_DEGREES = 20.0
 _POSE_STEP = 5.0
-_POSE_WORTH = 0.02
+_POSE_WEIGHT = 0.02
 _NOTHING = 0.05
 """A move that is expected to remove less than this share of the entropy gains nothing alone."""
 
@@ -87,7 +87,7 @@ class Outlook:
         forecast = self._appearance.forecast(self._belief.sights(poses, self.views))
         gain = entropy_loss(poses.mass, np.arange(len(poses.mass)), forecast)
         # Near a photo the pose is read best, too (Borotschnig et al. 2000, section 7).
-        return (_POSE_WORTH * gain + doubt + 1e-6) * (0.2 + clarity)
+        return (_POSE_WEIGHT * gain + doubt + 1e-6) * (0.2 + clarity)
 
     def inseparable(self, moves: int) -> NDArray[np.bool_]:
         """The hypotheses that the best `moves` views would hardly tell from the leading one."""

@@ -9,22 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from nextview.checking.confidence import Confidence, fitted_offset
-from nextview.checking.look import Look
-from nextview.checking.meshes import MeshAppearance
-from nextview.checking.stand_ins import GalleryViews
-from nextview.checking.turns import TurnAppearance
-from nextview.checking.unordered import UnorderedAppearance
 from nextview.errors import SourceError
+from nextview.evidence.confidence import Confidence, fitted_offset
 from nextview.features.choice import Features
 from nextview.imaging.face import Face, is_among
 from nextview.imaging.read import Picture
 from nextview.imaging.types import Cutout
 from nextview.inference.pose import peak
-from nextview.matching.calibration import Calibration
-from nextview.matching.gallery import Gallery
-from nextview.matching.scores import Match
-from nextview.matching.trials import fit_temperature, true_margin
+from nextview.meshes.backend import MeshBackend
 from nextview.model.blobs import BlobTable
 from nextview.model.confidence_fit import (
     already_enrolled,
@@ -35,7 +27,15 @@ from nextview.model.confidence_fit import (
 from nextview.model.intake import FaceBuilder, cut_out_photo, moved_to_table
 from nextview.model.motion_fit import Track, motion_noise
 from nextview.model.objects import Objects
+from nextview.photos.backend import PhotoBackend
 from nextview.sources.subject import Subject
+from nextview.turntable.backend import TurntableBackend
+from nextview.turntable.calibration import Calibration
+from nextview.turntable.gallery import Gallery
+from nextview.turntable.observation import TurntableObservation
+from nextview.turntable.scores import Match
+from nextview.turntable.shared_views import GalleryViews
+from nextview.turntable.trials import fit_temperature, true_margin
 from nextview.workers import Work
 
 FEWEST_FRAMES = 12
@@ -69,7 +69,7 @@ def calibrated(
     gallery, confidences, runs, refits = objects.gallery, dict(objects.confidences), [], []
     for kind, own in by_kind.items():
         part = objects.parts[kind]
-        if isinstance(part, MeshAppearance | UnorderedAppearance):
+        if isinstance(part, MeshBackend | PhotoBackend):
             jobs = [(part, subject, background) for subject in own]
             shown = [run for found in work(shown_runs, jobs, "Recognizing") for run in found]
             _check_enough(own[0], frames := sum(len(run.standings) for run in shown))
@@ -127,7 +127,7 @@ def refit(gallery: Gallery, runs: Sequence[Face]) -> tuple[Gallery, Refit]:
         for own in run
     ]
     check_labels(runs[0].photo_names[0], [margin < 0 for margin in margins])
-    appearance = TurnAppearance(widened)
+    appearance = TurntableBackend(widened)
     tracks = [_track(appearance, *each) for each in zip(runs, matches, strict=True)]
     after = replace(
         widened.calibration,
@@ -167,13 +167,13 @@ def _familiarity(gallery: Gallery, runs: Sequence[Face]) -> float:
     views, own, strange = GalleryViews(gallery), [], []
     for run in runs:
         for crop, box in zip(run.crops, run.boxes.tolist(), strict=True):
-            look = Look(views, Cutout(crop, tuple(box[:4]), tuple(box[4:])))
+            look = TurntableObservation(views, Cutout(crop, tuple(box[:4]), tuple(box[4:])))
             faces = [face for face in look.match.tops if gallery.faces[face].label == run.label]
             alike = {*faces, *(each for face in faces for each in gallery.near_duplicates.of(face))}
             if look.match.face in alike:
                 own.append(look.odds.proposed)
             if others := [face for face in look.match.faces if face not in alike]:
-                strange.append(Look(views, look.cutout, faces=others).odds.proposed)
+                strange.append(TurntableObservation(views, look.cutout, faces=others).odds.proposed)
     return fitted_offset(own, strange)
 
 
@@ -199,7 +199,7 @@ def _own_matches(
     ]
 
 
-def _track(appearance: TurnAppearance, run: Face, matches: Sequence[Match]) -> Track:
+def _track(appearance: TurntableBackend, run: Face, matches: Sequence[Match]) -> Track:
     lattice = appearance.lattice
     seen = [
         (peak(m.scores(m.face).reshape(lattice.shape).max(axis=0))[0], lattice.nodes[1][m.node])

@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextview.checking.confidence import Confidence, Standings
-from nextview.checking.mesh_evidence import MeshEvidence
-from nextview.checking.meshes import MeshAppearance
-from nextview.checking.ruler import Apparent, Ruler
-from nextview.checking.unordered import UnorderedAppearance
 from nextview.errors import SourceError
+from nextview.evidence.confidence import Confidence, Standings
 from nextview.features.choice import DEFAULT, features_for
 from nextview.imaging.read import Picture
 from nextview.inference.pose import peak
+from nextview.meshes.backend import MeshBackend
+from nextview.meshes.mesh_evidence import MeshEvidence
+from nextview.meshes.ruler import Apparent, Ruler
 from nextview.model.intake import frame_of, is_enrolled
 from nextview.model.motion_fit import Track, motion_noise
+from nextview.photos.backend import PhotoBackend
 from nextview.sources.subject import Subject
 
 
@@ -31,7 +31,7 @@ class ShownRun(NamedTuple):
 
 
 def shown_runs(
-    appearance: MeshAppearance | UnorderedAppearance, subject: Subject, background: Picture | None
+    appearance: MeshBackend | PhotoBackend, subject: Subject, background: Picture | None
 ) -> list[ShownRun]:
     labels = [face.label for face in appearance.faces]
     faces = [index for index, label in enumerate(labels) if label == subject.label]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.spatial import ConvexHull
 
 from nextview.geometry.angles import camera_axes
-from nextview.geometry.placing import Placing
+from nextview.geometry.crop_pose import CropPose
 from nextview.imaging.face import Face
 from nextview.model.blobs import Blobs, BlobTable
 from nextview.model.intake import mesh_faces, moved_to_table
@@ -86,9 +86,9 @@ def _snapped(down: NDArray[np.float64], sides: NDArray[np.float64]) -> NDArray[n
 def _misfit(shape: Shape, face: Face, rotation: NDArray[np.float64]) -> float:
     misfits = []
     for photo in range(1, len(face.views), len(face.views) // 5):
-        placing = Placing(camera_axes(*face.views[photo]).T @ rotation, 0, 0, 0.9, _NEARNESS)
-        maps = shape.drawn(placing, _SIDE)
-        rgb = shape.colors(placing, _SIDE) if shape.textured else 127.5 * (maps[..., NORMAL] + 1)
+        crop_pose = CropPose(camera_axes(*face.views[photo]).T @ rotation, 0, 0, 0.9, _NEARNESS)
+        maps = shape.drawn(crop_pose, _SIDE)
+        rgb = shape.colors(crop_pose, _SIDE) if shape.textured else 127.5 * (maps[..., NORMAL] + 1)
         left, top, width, height = cv2.boundingRect((maps[..., MASK] > 0).view(np.uint8))
         drawn = np.dstack([rgb, 255 * maps[..., MASK]])[
             top : top + max(height, 1), left : left + max(width, 1)

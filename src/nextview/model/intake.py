@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextview.checking.good_parts import Gathering
+from nextview.detection.single import cutout_for, parts_in
 from nextview.errors import ImageError, SourceError
 from nextview.features.choice import Features
 from nextview.geometry.angles import view_distance
@@ -21,14 +21,14 @@ from nextview.imaging.face import Face, is_among
 from nextview.imaging.frame import Frame
 from nextview.imaging.read import Picture, name_of, needing_memory
 from nextview.imaging.types import Cutout, Kind
-from nextview.matching.order import is_no_turn
-from nextview.matching.records import record_of
-from nextview.matching.search import cutout_for, parts_in
-from nextview.matching.solid import MeshFace, Solid, solid_records
-from nextview.matching.unordered import UnorderedFace, Views
+from nextview.meshes.solid import MeshFace, Solid, solid_records
 from nextview.model.blobs import Blobs, BlobTable, Crops, pack, pack_crop
+from nextview.photos.good_parts import Gathering
+from nextview.photos.views import UnorderedFace, Views
+from nextview.records import record_of
 from nextview.sources.mesh import Laid
 from nextview.sources.subject import FEWEST_VIEWS, MOST_PHOTOS, Photo, Subject, too_many_photos
+from nextview.turntable.order import is_no_turn
 from nextview.workers import Work
 
 _log = logging.getLogger("nextview")

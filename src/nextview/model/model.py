@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nextview.checking.mixed import Seeing
 from nextview.errors import ModelError, OptionError, choices
+from nextview.evidence.mixed import Backend
 from nextview.features.choice import (
     CUSTOM,
     DEFAULT,
@@ -27,8 +27,7 @@ from nextview.imaging.read import read_background
 from nextview.imaging.types import ImageLike
 from nextview.inference.evidence import owners_of
 from nextview.inference.prior import Prior
-from nextview.matching.gallery import Gallery
-from nextview.matching.solid import MeshFace
+from nextview.meshes.solid import MeshFace
 from nextview.model import store
 from nextview.model.calibrate import Refit, calibrated, kept_calibrated, refitted_to_runs
 from nextview.model.intake import is_enrolled, take_in
@@ -37,6 +36,7 @@ from nextview.model.opened import Version
 from nextview.outputs import MODEL, locked
 from nextview.papers.gaussians import ViewGaussians
 from nextview.papers.presets import Preset, preset_for
+from nextview.turntable.gallery import Gallery
 from nextview.workers import Work
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Model:
         return f"<nextview.Model of {len(self.labels)} objects, {photos} views>"
 
     @property
-    def appearance(self) -> Seeing:
+    def appearance(self) -> Backend:
         return self.objects.appearance if isinstance(self.objects, Objects) else self.objects
 
     @property

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from nextview.errors import SourceError
 from nextview.geometry.angles import turn
-from nextview.matching.calibration import MOST_MOTION_NOISE
+from nextview.turntable.calibration import MOST_MOTION_NOISE
 
 _FEWEST_MOVES = 8
 

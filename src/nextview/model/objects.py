@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from nextview.checking.confidence import Confidence
-from nextview.checking.likeness import Likeness, held_out_trials
-from nextview.checking.meshes import MeshAppearance
-from nextview.checking.mixed import MixedAppearance, Seeing
-from nextview.checking.turns import TurnAppearance
-from nextview.checking.unordered import UnorderedAppearance
+from nextview.evidence.confidence import Confidence
+from nextview.evidence.mixed import Backend, MixedBackend
 from nextview.features.choice import Features
 from nextview.imaging.face import Face
-from nextview.matching.gallery import Gallery
-from nextview.matching.solid import MeshFace
-from nextview.matching.trials import edited_gallery, fit_gallery
-from nextview.matching.unordered import UnorderedFace
+from nextview.meshes.backend import MeshBackend
+from nextview.meshes.solid import MeshFace
+from nextview.photos.backend import PhotoBackend
+from nextview.photos.likeness import Likeness, held_out_trials
+from nextview.photos.views import UnorderedFace
+from nextview.turntable.backend import TurntableBackend
+from nextview.turntable.gallery import Gallery
+from nextview.turntable.trials import edited_gallery, fit_gallery
 from nextview.workers import Work
 
 _LIKENESS = "likeness/"
@@ -41,23 +41,21 @@ class Objects:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @cached_property
-    def parts(self) -> dict[str, Seeing]:
-        parts: dict[str, Seeing] = {}
+    def parts(self) -> dict[str, Backend]:
+        parts: dict[str, Backend] = {}
         if self.gallery:
-            parts["turns"] = TurnAppearance(self.gallery)
+            parts["turns"] = TurntableBackend(self.gallery)
         if meshes := [face for face in self.faces if isinstance(face, MeshFace)]:
-            parts["meshes"] = MeshAppearance(meshes, self.confidences.get("meshes", Confidence()))
+            parts["meshes"] = MeshBackend(meshes, self.confidences.get("meshes", Confidence()))
         if self.likeness:
             confidence = self.confidences.get("unordered", Confidence())
-            parts["unordered"] = UnorderedAppearance(
-                _unordered(self.faces), self.likeness, confidence
-            )
+            parts["unordered"] = PhotoBackend(_unordered(self.faces), self.likeness, confidence)
         return parts
 
     @cached_property
-    def appearance(self) -> Seeing:
+    def appearance(self) -> Backend:
         first, *others = self.parts.values()
-        return MixedAppearance([first, *others]) if others else first
+        return MixedBackend([first, *others]) if others else first
 
     @property
     def motion_noise(self) -> Sequence[float] | None:

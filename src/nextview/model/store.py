@@ -17,12 +17,12 @@ import numpy as np
 from nextview.errors import ModelError
 from nextview.imaging.face import Face
 from nextview.imaging.types import Kind
-from nextview.matching.solid import MeshFace, Solid
-from nextview.matching.unordered import UnorderedFace
+from nextview.meshes.solid import MeshFace, Solid
 from nextview.model import blobs
 from nextview.model.blobs import Blobs, Crops
 from nextview.model.opened import OpenedFile, Version, connect, unreadable, version_of
 from nextview.outputs import MODEL, locked, unwritable
+from nextview.photos.views import UnorderedFace
 
 FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"NXVW")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from nextview.checking.marks import Aspect, Marker, Spot, marked, nearest_photos, thumbnail
 from nextview.errors import OptionError, choices
 from nextview.geometry.angles import seen_azimuth
 from nextview.geometry.view import View
@@ -17,6 +16,7 @@ from nextview.imaging.types import Cutout, Rgba
 from nextview.inference.evidence import ANYWHERE
 from nextview.model import Model
 from nextview.recognition.result import Candidate, Result, Status
+from nextview.turntable.marks import Aspect, Marker, Spot, marked, nearest_photos, thumbnail
 
 if TYPE_CHECKING:
     from nextview.ambiguity import Pair

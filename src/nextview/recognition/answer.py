@@ -6,15 +6,15 @@ import math
 
 import numpy as np
 
-from nextview.checking.references import FINE_STEP
 from nextview.geometry.angles import turn
 from nextview.inference.decision import Status, Verdict
 from nextview.inference.pose import Pose, likeliest_azimuth, summarize
 from nextview.inference.run import Run
 from nextview.inference.slips import Slip
 from nextview.inference.tactics import Tactics
-from nextview.matching.interpolation import held_out_stencil
 from nextview.recognition.result import Candidate, Difference, Result
+from nextview.turntable.interpolation import held_out_stencil
+from nextview.turntable.references import FINE_STEP
 
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 5, 50
 _SLIPS = {

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextview.checking.finds import Find, Finds
-from nextview.checking.guesses import Shot
-from nextview.checking.meshes import MeshAppearance
-from nextview.checking.traced_look import look_at
+from nextview.detection.several import is_busy
+from nextview.detection.single import showing
 from nextview.geometry.intrinsics import Intrinsics
 from nextview.geometry.rigid import degrees_apart
 from nextview.imaging.frame import Frame
-from nextview.matching.search import showing
-from nextview.matching.spread import is_busy
+from nextview.meshes.backend import MeshBackend
+from nextview.meshes.clutter.detections import Detection, Detections
+from nextview.meshes.clutter.hypotheses import Shot
+from nextview.meshes.clutter.refitting import look_at
 from nextview.recognition.following import Track, poses_seem_inverted
 from nextview.recognition.recognizer import Recognizer
 from nextview.recognition.result import Result
@@ -34,36 +34,40 @@ _LISTED, _LISTED_AGAIN = -2.0, 0.0
 
 
 class Cluttered(NamedTuple):
-    appearance: MeshAppearance
-    finds: Finds
+    appearance: MeshBackend
+    detections: Detections
     frames: tuple[Frame, ...] = ()
-    listed: Sequence[Find] = ()
+    listed: Sequence[Detection] = ()
     tracks: Sequence[Track] = ()
     """One for each of `listed`."""
 
     @classmethod
     def if_busy(cls, frame: Frame, appearance: object) -> Cluttered | None:
         """`None` if its parts can be read off the backdrop, or cannot be sought."""
-        if not isinstance(appearance, MeshAppearance) or frame.background is not None:
+        if not isinstance(appearance, MeshBackend) or frame.background is not None:
             return None
         meshes = appearance.meshes
         if len(meshes.solids) > MOST_MESHES or not is_busy(frame.canvas):
             return None
-        return cls(appearance, Finds.none_of(meshes))
+        return cls(appearance, Detections.none_of(meshes))
 
     def after(self, frame: Frame, recognizer: Callable[[], Recognizer], is_last: bool) -> Cluttered:
         canvas, (width, height) = copy(frame.canvas), frame.canvas.size
         focal = _USUAL_FOCAL * max(width, height, 30)
         canvas.camera = frame.camera or Intrinsics(focal, focal, width / 2, height / 2)
-        finds = self.finds.after(Shot(canvas, np.eye(4) if frame.pose is None else frame.pose))
-        later = self._replace(finds=finds, frames=(*self.frames, frame))
-        placed = [(self._earlier(find), find) for find in _worth_listing(finds.found)]
+        detections = self.detections.after(
+            Shot(canvas, np.eye(4) if frame.pose is None else frame.pose)
+        )
+        later = self._replace(detections=detections, frames=(*self.frames, frame))
+        placed = [
+            (self._earlier(detection), detection) for detection in _worth_listing(detections.found)
+        ]
         placed.sort(key=lambda each: (each[0], *_corner(each[1])))
         last, listed, tracks = [*(track.result for track in self.tracks), None], [], []
-        for earlier, find in placed:
-            track = later._track(find, recognizer(), is_last, last[earlier])
+        for earlier, detection in placed:
+            track = later._track(detection, recognizer(), is_last, last[earlier])
             if track.recognizer.world.evidence:  # Otherwise it was taken for a part of the rig.
-                listed.append(find)
+                listed.append(detection)
                 tracks.append(track)
         is_joined = any(len(f.leader.supports) > 1 and f.presence() > _SURE for f in listed)
         in_sight = [track for track in tracks if track.result.box]
@@ -72,14 +76,14 @@ class Cluttered(NamedTuple):
         return later._replace(listed=listed, tracks=tracks)
 
     def _track(
-        self, find: Find, recognizer: Recognizer, is_last: bool, near: Result | None
+        self, detection: Detection, recognizer: Recognizer, is_last: bool, near: Result | None
     ) -> Track:
         track = None
-        for shot, frame in zip(self.finds.shots, self.frames, strict=True):
+        for shot, frame in zip(self.detections.shots, self.frames, strict=True):
             is_final, shown = is_last and frame is self.frames[-1], None
-            if shot in find.leader.supports:
-                look = look_at(find, shot, self.appearance.meshes)
-                shown = showing(frame, look.reading)
+            if shot in detection.leader.supports:
+                look = look_at(detection, shot, self.appearance.meshes)
+                shown = showing(frame, look.region)
                 shown.answers[self.appearance.look_at] = look
             if track:
                 track.follow(shown, is_final, is_sure=True)
@@ -88,26 +92,26 @@ class Cluttered(NamedTuple):
         assert track is not None
         return track
 
-    def _earlier(self, find: Find) -> int:
+    def _earlier(self, detection: Detection) -> int:
         """The place in the last list of the same part, or the end."""
         for index, each in enumerate(self.listed):
             shot, center = next(iter(each.leader.supports)), each.leader.pose.center
-            rays = [point - shot.eye for point in (center, find.leader.pose.center)]
+            rays = [point - shot.eye for point in (center, detection.leader.pose.center)]
             span = np.degrees(each.leader.solid.shape.diameter / np.linalg.norm(rays[0]))
-            if shot in find.leader.supports and degrees_apart(*rays) < span / 4:
+            if shot in detection.leader.supports and degrees_apart(*rays) < span / 4:
                 return index
         return len(self.listed)
 
 
-def _worth_listing(finds: Sequence[Find]) -> list[Find]:
-    solids = [each.leader.solid for each in finds]
+def _worth_listing(detections: Sequence[Detection]) -> list[Detection]:
+    solids = [each.leader.solid for each in detections]
     return [
-        find
-        for index, find in enumerate(finds)
-        if find.presence() > (_LISTED_AGAIN if solids[index] in solids[:index] else _LISTED)
+        detection
+        for index, detection in enumerate(detections)
+        if detection.presence() > (_LISTED_AGAIN if solids[index] in solids[:index] else _LISTED)
     ]
 
 
-def _corner(find: Find) -> tuple[float, float]:
-    window = next(iter(find.leader.supports.values())).crop.window
+def _corner(detection: Detection) -> tuple[float, float]:
+    window = next(iter(detection.leader.supports.values())).crop.window
     return window.top, window.left

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.checking.metric import seem_inverted
-from nextview.checking.vantage import Body
-from nextview.features.surface import Reading
+from nextview.detection.single import parts_in
+from nextview.features.surface import Region
 from nextview.geometry.rigid import degrees_apart
 from nextview.imaging.frame import Frame
 from nextview.inference.evidence import FrameQuality
-from nextview.matching.search import parts_in
+from nextview.meshes.metric import seem_inverted
+from nextview.meshes.vantage import Body
 from nextview.recognition.recognizer import Recognizer
 from nextview.recognition.result import Result
 
@@ -30,7 +30,7 @@ _PARALLAX, _DOUBTFUL, _SCRAP = 8.0, 0.03, 0.6
 class Ray:
     """From a camera through a part's middle."""
 
-    def __init__(self, frame: Frame, part: Reading) -> None:
+    def __init__(self, frame: Frame, part: Region) -> None:
         assert frame.pose is not None and frame.camera is not None
         left, top, right, bottom = part.box
         rays = frame.camera.rays(
@@ -144,7 +144,7 @@ class Track:
             self._rays.append(Ray(frame, frame.once(parts_in)[0]))
 
 
-def assigned(tracks: Sequence[Track], parts: Sequence[Reading], frame: Frame) -> dict[int, int]:
+def assigned(tracks: Sequence[Track], parts: Sequence[Region], frame: Frame) -> dict[int, int]:
     """For some of the tracks, the part that each is."""
     if not tracks or not parts:
         return {}

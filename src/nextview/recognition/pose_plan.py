@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.geometry.placing import degrees_between
+from nextview.geometry.crop_pose import degrees_between
 from nextview.recognition.options import checked_numbers, require
 
 _SAME_DEGREES, _SAME_METERS = 2.0, 0.005

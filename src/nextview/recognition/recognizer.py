@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nextview.detection.single import cutout_so_far, is_crowded
 from nextview.errors import OptionError
 from nextview.geometry.intrinsics import Intrinsics
 from nextview.geometry.view import View, Views
@@ -24,7 +25,6 @@ from nextview.inference.prior import Prior
 from nextview.inference.run import Run, Setup
 from nextview.inference.search import MoveCost, Planner, choose, unvisited
 from nextview.inference.tactics import Tactics
-from nextview.matching.search import cutout_so_far, is_crowded
 from nextview.model import Model
 from nextview.recognition.answer import least_pose_noise, pose_of, result_of
 from nextview.recognition.method import RISK, method_for

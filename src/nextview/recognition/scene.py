@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nextview.checking.vantage import Body, visible_share
+from nextview.detection.several import all_parts
+from nextview.detection.single import MARGIN, showing
 from nextview.errors import OptionError
-from nextview.features.surface import Reading, read
+from nextview.features.surface import Region, read
 from nextview.geometry.intrinsics import Intrinsics
 from nextview.imaging.frame import Frame
 from nextview.imaging.read import read_background
 from nextview.imaging.types import ImageLike
-from nextview.matching.search import MARGIN, showing
-from nextview.matching.spread import all_parts
+from nextview.meshes.vantage import Body, visible_share
 from nextview.model import Model
 from nextview.recognition.cluttered import Cluttered
 from nextview.recognition.following import Track, assigned, poses_seem_inverted
@@ -30,7 +30,7 @@ from nextview.recognition.world import inverted_poses
 
 _WORTH_A_LOOK = 0.3
 """The share of a located part that must be in sight."""
-_SETTLED_WORTH, _KNOWN = 0.1, 0.3
+_SETTLED_WEIGHT, _KNOWN = 0.1, 0.3
 
 
 class Scene:
@@ -97,7 +97,7 @@ class Scene:
         else:
             for track in self._tracks:
                 if doubts := track.recognizer.world.doubts:
-                    worth = _SETTLED_WORTH if track.result.status is Status.UNKNOWN else 1
+                    worth = _SETTLED_WEIGHT if track.result.status is Status.UNKNOWN else 1
                     scores += worth * doubts.gains(poses, self.intrinsics, self._others(track))
         if (move_cost := self._options.get("move_cost")) and self._visited:
             scores = less_costs(
@@ -127,7 +127,7 @@ class Scene:
         options: dict[str, Any] = {**self._options, "planner": None, "move_cost": None}
         return Recognizer(self.model, intrinsics=self.intrinsics, **options)
 
-    def _sought(self, track: Track, frame: Frame) -> Reading | None:
+    def _sought(self, track: Track, frame: Frame) -> Region | None:
         """A part that the search missed is read where it should be."""
         if (body := track.body) is None or frame.pose is None or frame.camera is None:
             return None

@@ -10,20 +10,20 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.checking.mesh_evidence import MeshEvidence
-from nextview.checking.metric import Located, rotation_error, seem_inverted
-from nextview.checking.mixed import MixedEvidence
-from nextview.checking.vantage import Body, Doubts
 from nextview.errors import OptionError
+from nextview.evidence.mixed import MixedEvidence
 from nextview.geometry.angles import turn, wrap
-from nextview.geometry.placing import degrees_between
+from nextview.geometry.crop_pose import degrees_between
 from nextview.geometry.rigid import pose_from
 from nextview.geometry.view import View
 from nextview.inference.decision import Status
 from nextview.inference.evidence import Evidence
 from nextview.inference.pose import SIGMAS
 from nextview.inference.tactics import Tactics
-from nextview.matching.solid import MeshFace, Solid
+from nextview.meshes.mesh_evidence import MeshEvidence
+from nextview.meshes.metric import Located, rotation_error, seem_inverted
+from nextview.meshes.solid import MeshFace, Solid
+from nextview.meshes.vantage import Body, Doubts
 from nextview.recognition.result import Result
 
 _MOST_OBJECTS, _MOST_POSES, _LEAST_MASS = 4, 2, 1e-4

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.geometry.angles import camera_axes
-from nextview.geometry.placing import Placing
+from nextview.geometry.crop_pose import CropPose
 from nextview.render.mesh import Mesh
 from nextview.render.raster import Camera, Lamp, render
 from nextview.render.surface import (
@@ -72,29 +72,29 @@ class Shape:
         """For maps whose colors are not needed."""
         return replace(self, paint=NO_PAINT)
 
-    def drawn(self, placing: Placing, side: int) -> NDArray[np.float32]:
+    def drawn(self, crop_pose: CropPose, side: int) -> NDArray[np.float32]:
         """Its surface map, with the layers of color if it has any."""
-        return drawn(self.vertices, self.triangles, self.paint, placing.packed(), side)[0]
+        return drawn(self.vertices, self.triangles, self.paint, crop_pose.packed(), side)[0]
 
-    def points(self, placing: Placing, side: int) -> NDArray[np.float32]:
+    def points(self, crop_pose: CropPose, side: int) -> NDArray[np.float32]:
         """(side, side, 3): the point of the shape that each pixel sees, or NaN."""
-        packed = placing.packed()
+        packed = crop_pose.packed()
         return points_of(*sample(self.vertices, self.triangles, packed, side), packed, 0.0)
 
-    def colors(self, placing: Placing, side: int) -> NDArray[np.float32]:
+    def colors(self, crop_pose: CropPose, side: int) -> NDArray[np.float32]:
         """(side, side, RGB), unlit."""
         if not self.textured:
             return np.full((side, side, 3), _BARE_GRAY, np.float32)
-        packed = placing.packed()
+        packed = crop_pose.packed()
         samples = sample(self.vertices, self.triangles, packed, 2 * side)
         return colors_of(points_of(*samples, packed, PAINT_LIFT), self.paint)
 
-    def picture(self, placing: Placing, side: int) -> NDArray[np.uint8]:
+    def picture(self, crop_pose: CropPose, side: int) -> NDArray[np.uint8]:
         """RGBA, lit from the upper left."""
-        maps = self.bare.drawn(placing, side)
+        maps = self.bare.drawn(crop_pose, side)
         facing = maps[..., NORMAL] @ _TOWARD_LAMP / (maps[..., MASK] + 1e-6)
         direct = 0.3 if self.textured else 0.62
-        rgb = self.colors(placing, side) * (1 - direct + direct * facing.clip(0, 1))[..., None]
+        rgb = self.colors(crop_pose, side) * (1 - direct + direct * facing.clip(0, 1))[..., None]
         return np.rint(np.dstack([rgb, 255 * maps[..., MASK]])).astype(np.uint8)
 
 
@@ -159,7 +159,7 @@ def _paint_of(unit: Mesh) -> NDArray[np.uint8]:
         pose = np.eye(4)
         pose[:3] = np.column_stack([rotation.T, -distance * rotation[2]])
         rgba = render(unit, Camera(pose, side * distance, side), _UNLIT)
-        packed = Placing(rotation, 0, 0, 1, 1 / distance).packed()
+        packed = CropPose(rotation, 0, 0, 1, 1 / distance).packed()
         points = points_of(*sample(unit.vertices, unit.triangles, packed, side), packed, PAINT_LIFT)
         seen = (rgba[..., 3] == 255) & np.isfinite(points[..., 0])
         cells = ((points[seen] + 0.5) * _PAINT_SIDE).astype(int).T

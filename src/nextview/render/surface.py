@@ -32,20 +32,20 @@ _nan_kernel: Callable[..., Any] = njit(
 
 @kernel
 def sample(
-    vertices: np.ndarray, triangles: np.ndarray, placing: np.ndarray, side: int
+    vertices: np.ndarray, triangles: np.ndarray, crop_pose: np.ndarray, side: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The triangle that each pixel sees, or -1, and (triangles, 4) planes n·q = d of those seen.
 
     `placing` is a packed `Placing`.
     """
-    x, y, scale, nearness = placing[9], placing[10], placing[11] * side, placing[12]
+    x, y, scale, nearness = crop_pose[9], crop_pose[10], crop_pose[11] * side, crop_pose[12]
     points, screen = np.empty((len(vertices), 3)), np.empty((len(vertices), 3))
     for i in range(len(vertices)):
         for axis in range(3):
             points[i, axis] = (
-                placing[3 * axis] * vertices[i, 0]
-                + placing[3 * axis + 1] * vertices[i, 1]
-                + placing[3 * axis + 2] * vertices[i, 2]
+                crop_pose[3 * axis] * vertices[i, 0]
+                + crop_pose[3 * axis + 1] * vertices[i, 1]
+                + crop_pose[3 * axis + 2] * vertices[i, 2]
             )
         points[i, 0] += x
         points[i, 1] += y
@@ -100,10 +100,10 @@ def edge_between(
 
 
 @kernel
-def surface_map(nearest: np.ndarray, planes: np.ndarray, placing: np.ndarray) -> np.ndarray:
+def surface_map(nearest: np.ndarray, planes: np.ndarray, crop_pose: np.ndarray) -> np.ndarray:
     """(side, side, LAYERS) from samples at twice that side."""
     samples = len(nearest)
-    pixel, nearness, middle = 1 / (placing[11] * samples), placing[12], (samples - 1) / 2
+    pixel, nearness, middle = 1 / (crop_pose[11] * samples), crop_pose[12], (samples - 1) / 2
     layers = np.zeros((samples // 2, samples // 2, LAYERS), np.float32)
     edges = np.zeros((samples + 2, samples + 2), np.float32)
     for y in range(samples):
@@ -137,22 +137,22 @@ def surface_map(nearest: np.ndarray, planes: np.ndarray, placing: np.ndarray) ->
 
 @_nan_kernel
 def points_of(
-    nearest: np.ndarray, planes: np.ndarray, placing: np.ndarray, lift: float
+    nearest: np.ndarray, planes: np.ndarray, crop_pose: np.ndarray, lift: float
 ) -> np.ndarray:
     """(side, side, 3): the point `lift` above what each sample sees, in the mesh's axes, or NaN."""
-    side, nearness = len(nearest), placing[12]
-    pixel, middle = 1 / (placing[11] * side), (side - 1) / 2
+    side, nearness = len(nearest), crop_pose[12]
+    pixel, middle = 1 / (crop_pose[11] * side), (side - 1) / 2
     points = np.full((side, side, 3), np.nan, np.float32)
     for y in range(side):
         for x in range(side):
             if nearest[y, x] >= 0:
                 u, v = (x - middle) * pixel, (y - middle) * pixel
                 z = min(max(depth_at(planes, nearest[y, x], u, v, nearness), -0.5), 0.5)
-                a, b = u * (1 + nearness * z) - placing[9], v * (1 + nearness * z) - placing[10]
+                a, b = u * (1 + nearness * z) - crop_pose[9], v * (1 + nearness * z) - crop_pose[10]
                 t = nearest[y, x]
                 a, b, z = a + lift * planes[t, 0], b + lift * planes[t, 1], z + lift * planes[t, 2]
                 for i in range(3):
-                    points[y, x, i] = a * placing[i] + b * placing[3 + i] + z * placing[6 + i]
+                    points[y, x, i] = a * crop_pose[i] + b * crop_pose[3 + i] + z * crop_pose[6 + i]
     return points
 
 
@@ -202,12 +202,12 @@ def color_layers(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def drawn(
-    vertices: np.ndarray, triangles: np.ndarray, paint: np.ndarray, placing: np.ndarray, side: int
+    vertices: np.ndarray, triangles: np.ndarray, paint: np.ndarray, crop_pose: np.ndarray, side: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The surface map, with color if there is `paint`, and the samples that it was made from."""
-    nearest, planes = sample(vertices, triangles, placing, 2 * side)
-    maps = surface_map(nearest, planes, placing)
+    nearest, planes = sample(vertices, triangles, crop_pose, 2 * side)
+    maps = surface_map(nearest, planes, crop_pose)
     if len(paint):
-        rgb = colors_of(points_of(nearest, planes, placing, PAINT_LIFT), paint)
+        rgb = colors_of(points_of(nearest, planes, crop_pose, PAINT_LIFT), paint)
         maps = np.concatenate((maps, color_layers(rgb, maps[:, :, MASK].copy())), axis=2)
     return maps, nearest, planes

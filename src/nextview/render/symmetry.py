@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.geometry.placing import Placing, degrees_between
+from nextview.geometry.crop_pose import CropPose, degrees_between
 from nextview.render.shape import Shape, around, hull_vertices
 
 _SLACK = 0.004
@@ -51,7 +51,7 @@ class _Picture:
 
 
 def _drawn(shape: Shape, view: NDArray[np.float64]) -> NDArray[np.float32]:
-    return shape.drawn(Placing(view, 0, 0, 1, 0), _SIDE)
+    return shape.drawn(CropPose(view, 0, 0, 1, 0), _SIDE)
 
 
 def _candidates(corners: NDArray[np.float64]) -> list[NDArray[np.float64]]:

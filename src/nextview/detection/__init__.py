@@ -1,0 +1,1 @@
+"""Finding the regions of a frame that hold a part."""

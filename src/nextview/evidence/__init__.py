@@ -1,0 +1,1 @@
+"""What all backends share: from a frame's matches to evidence."""

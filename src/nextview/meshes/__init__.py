@@ -1,0 +1,1 @@
+"""The backend for objects that are known from their meshes."""

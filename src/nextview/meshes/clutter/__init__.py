@@ -1,0 +1,1 @@
+"""The search for meshes before a busy backdrop, where the match comes before the mask."""

@@ -1,0 +1,73 @@
+"""A find in clutter, as fits to a reading of its place. The mask follows from the match."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from nextview.features.surface import MAP_SIDE, Region
+from nextview.inference.prior import ENROLLED_LOG_ODDS
+from nextview.meshes.clutter.contours import Crop
+from nextview.meshes.clutter.detections import Detection
+from nextview.meshes.clutter.hypotheses import Hypothesis, Shot
+from nextview.meshes.fitting import Fit, Fitted, MeshFitter
+from nextview.meshes.mesh_set import MeshSet
+from nextview.meshes.paint import color_evidence
+from nextview.meshes.solid import Solid
+from nextview.meshes.verifier import verified
+from nextview.render.surface import MASK
+
+_MARGIN, _SURE = 1.22, 8.0
+_AGREEMENT_WEIGHT = 0.8
+
+
+def look_at(detection: Detection, shot: Shot, meshes: MeshSet) -> Fitted:
+    """The trace cannot tell look-alikes apart, so where there may be one, all are aligned anew."""
+    leader = detection.leader
+    window = shot.window(leader.solid, leader.pose, _MARGIN) or leader.supports[shot].crop.window
+    region, crop = shot.region(window)
+    region = _masked(region, leader, crop)
+    rivals = [each for each in detection.hypotheses if each.solid is not leader.solid]
+    is_distinct = leader.solid.textured and all(each.nats < min(leader.nats, 0) for each in rivals)
+    look: Fitted
+    if is_distinct or detection.presence() < 0:
+        look = _as_traced(
+            meshes.solids, region, crop, [g for g in detection.hypotheses if shot in g.supports]
+        )
+    else:
+        look = MeshFitter(meshes.solids, meshes.index, region)
+        look.try_crop_pose(
+            meshes.solids.index(leader.solid), crop.crop_pose(leader.solid.shape, leader.pose)
+        )
+    look.ceiling = (detection.presence(look.best.agrees) - ENROLLED_LOG_ODDS) / len(leader.supports)
+    return look
+
+
+def _as_traced(
+    solids: Sequence[Solid], region: Region, crop: Crop, hypotheses: Sequence[Hypothesis]
+) -> Fitted:
+    placed = [(g.solid.shape, crop.crop_pose(g.solid.shape, g.pose), 1.0) for g in hypotheses]
+    fits = []
+    for hypothesis, (shape, crop_pose, _), (_, agrees, differs) in zip(
+        hypotheses, placed, verified(region, placed), strict=True
+    ):
+        color = color_evidence(region, shape, crop_pose) if shape.textured else 0.0
+        score = hypothesis.nats / len(hypotheses[0].supports) + _AGREEMENT_WEIGHT * agrees
+        fits.append(Fit(solids.index(hypothesis.solid), crop_pose, score, agrees, differs, color))
+    return Fitted(solids, region, fits, crop.covariance)
+
+
+def _masked(region: Region, hypothesis: Hypothesis, crop: Crop) -> Region:
+    """The central part is what has the guess's colors, on or just beside its mesh."""
+    shape = hypothesis.solid.shape
+    covered = shape.bare.drawn(crop.crop_pose(shape, hypothesis.pose), MAP_SIDE)[..., MASK]
+    chances = cv2.GaussianBlur(crop.lines(shape, hypothesis.pose, MAP_SIDE).chances, (0, 0), 1.5)
+    chances /= cv2.GaussianBlur(covered, (0, 0), 1.5) + 1e-3
+    near = cv2.dilate(covered, np.ones((5, 5), np.uint8))
+    layers = region.layers.copy()
+    layers[6] = _SURE * (2 * near * (4 * chances - 0.6).clip(0, 1) - 1)
+    layers[0] = np.maximum(layers[0], _SURE * (2 * covered * (3 * chances - 1).clip(0, 1) - 1))
+    return replace(region, layers=layers, is_traced=True)

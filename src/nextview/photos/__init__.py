@@ -1,0 +1,1 @@
+"""The backend for objects that were taught from photos without angles."""

@@ -1,0 +1,1 @@
+"""The backend for objects that were photographed from known views."""

@@ -1,0 +1,66 @@
+"""The appearance of objects that were photographed from known views."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.detection.single import cutout_for
+from nextview.imaging.frame import Frame
+from nextview.imaging.plate import is_bare_plate
+from nextview.inference.evidence import Evidence, FrameQuality, Sights
+from nextview.turntable.coverage import visible
+from nextview.turntable.forecast import Forecaster
+from nextview.turntable.frame_evidence import FrameEvidence
+from nextview.turntable.gallery import Gallery
+from nextview.turntable.observation import TurntableObservation
+from nextview.turntable.symmetry import symmetry_of
+
+
+class TurntableBackend:
+    """The gallery proposes, and the enrolled photos near each proposal check it."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self.gallery, self.faces, self.lattice = gallery, gallery.faces, gallery.lattice
+        self.forecaster = Forecaster(gallery)
+        self._symmetries: dict[int, int] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TurntableBackend, (self.gallery,)
+
+    def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> FrameEvidence | None:
+        if (cutout := cutout_for(frame, self.gallery.features)) is None:
+            return None
+        observation = TurntableObservation(self.forecaster.views, cutout, frame.view)
+        own = [each for each in earlier if isinstance(each, FrameEvidence)]
+        evidence = FrameEvidence(observation, own, self.symmetry)
+        is_empty = evidence.quality is not FrameQuality.OK and is_bare_plate(cutout)
+        return None if is_empty else evidence
+
+    def forecast(self, sights: Sights) -> NDArray[np.float64]:
+        faces, nodes = sights.face.tolist(), self.lattice.nearest(sights.azimuth, sights.elevation)
+        owners = self.gallery.owners[faces]
+        rivals = np.not_equal.outer(owners, owners)
+        nats = self.forecaster.separations(faces, nodes, rivals)
+        if rivals.any():
+            nats += self.forecaster.by_size(faces)
+        return -nats[:, :, None, :]
+
+    def clarity(self, sights: Sights) -> NDArray[np.float64]:
+        nodes = self.lattice.nearest(sights.azimuth, sights.elevation)
+        manifolds = self.gallery.manifolds
+        gaps = [manifolds[f].stencil.variance[nodes[:, i]] for i, f in enumerate(sights.face)]
+        return np.exp(-3.0 * np.array(gaps, np.float64).T)
+
+    def visible(
+        self, face: int, azimuth: NDArray[np.float64], elevation: NDArray[np.float64]
+    ) -> NDArray[np.bool_]:
+        return visible(self.gallery.manifolds[face], self.lattice.nearest(azimuth, elevation))
+
+    def symmetry(self, face: int) -> int:
+        if face not in self._symmetries:
+            self._symmetries[face] = symmetry_of(self.forecaster, face)
+        return self._symmetries[face]

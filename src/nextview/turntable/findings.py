@@ -1,0 +1,245 @@
+"""Where a frame differs from the object that it is taken for, by more than good photos do."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nextview.geometry.angles import turn
+from nextview.imaging.frame import box_around
+from nextview.imaging.normalize import without_holes
+from nextview.inference.evidence import Box, Flaw
+from nextview.turntable.fitted import fitted
+from nextview.turntable.observation import TurntableObservation
+from nextview.turntable.references import SURE_GAP, References
+from nextview.turntable.residual import MAP_SIDE
+
+_PRIOR = -2.9
+"""The log-odds that a side of an inspected part differs from the enrolled one."""
+_UNINSPECTED = 1.0
+_PER_DEGREE = 0.25
+_ECHO = 1.5
+"""Nats that a false difference often has again in the next frame."""
+_MOST_ALONE, _MOST_AGAIN = 1.0, 6.0
+_STRANGE_AGAIN = 1.5
+_MOST_FLAWS = 4
+_LARGE = 0.035
+"""The share of the object from which a difference is no dirt."""
+_SAME_COLOR = 45.0
+_FARTHEST_LOOK, _FACING = 40.0, 35.0
+_BLIND_GAP = 65.0
+_RADIUS = 0.4 * MAP_SIDE
+_OTHER_TINT, _OTHER_STRETCH = -8.0, 0.09
+"""Nats, and the log of a change in the ratio of width to height."""
+_STRETCH_PER_DEGREE = 0.006
+
+
+class _Spot(NamedTuple):
+    left: float
+    """In cells, from the middle."""
+    right: float
+    row: int
+    color: NDArray[np.float64]
+
+
+class _Place(NamedTuple):
+    azimuth: float
+    elevation: float
+    spot: _Spot | None
+    """`None` for the whole side."""
+
+
+@dataclass(frozen=True, eq=False)
+class TurntableFindings:
+    observation: TurntableObservation
+    references: References
+    shared: References
+    """Their stand-ins."""
+    pose: tuple[float, float] | None
+    """`None` if the frame could as well show another side."""
+    checked: NDArray[np.bool_]
+    fits: bool
+    """Whether the frame shows this object well enough to be laid over its photos."""
+    marks_tell: bool
+    """Whether small marks separate this object from others."""
+    inspect: bool
+
+    @property
+    def box(self) -> Box:
+        return self.observation.box
+
+    @property
+    def outline(self) -> list[NDArray[np.float64]]:
+        alpha = self._likeness[..., 3] // 128
+        lines = cv2.findContours(alpha, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        return [self.observation.in_frame(line[:, 0]) for line in lines if len(line) > 2]
+
+    @cached_property
+    def flaws(self) -> list[Flaw]:
+        if self.observation.is_blurred:
+            return []
+        if not self.fits:
+            return [
+                Flaw(
+                    self._worst_box(), _PRIOR + 1, self.references.are_near, place=self._place(None)
+                )
+            ]
+        whole = self._unlike.items()
+        flaws = [Flaw(self.box, _MOST_ALONE, True, place=way) for way, far in whole if far > 1]
+        if (nats := self._nats) is not None and nats.max() > 0:
+            # The two rims of a hole are one difference.
+            joined = cv2.dilate((nats > 0).view(np.uint8), np.ones((2, 2), np.uint8))
+            count, regions = cv2.connectedComponents(joined)
+            found = [(regions == region) & (nats > 0) for region in range(1, count)]
+            found.sort(key=lambda cells: -nats[cells].sum())
+            flaws += [self._flaw(cells, nats) for cells in found[:_MOST_FLAWS]]
+        return flaws
+
+    def second_look(self, flaw: Flaw) -> float:
+        place = flaw.place
+        if self.observation.is_blurred:
+            return 0.0
+        if not isinstance(place, _Place):  # Its color or proportions, which any side shows.
+            return _MOST_AGAIN * self.fits * min(max(2 * self._unlike[place] - 1.2, -1), 1)
+        azimuth, elevation, _ = self._place(None)
+        turned, risen = float(turn(place.azimuth, azimuth)), elevation - place.elevation
+        if not math.hypot(turned, risen) <= _FARTHEST_LOOK:
+            # A frame that fits nothing cannot be placed either, and a good one outweighs it.
+            return -_MOST_AGAIN * (self.fits and not place.spot and math.isnan(place.azimuth))
+        if place.spot is None:
+            return -_MOST_AGAIN if self.fits else _STRANGE_AGAIN * self.references.are_near
+        return self._at_spot(place.spot, turned, risen) if self.fits and self._can_tell else 0.0
+
+    def _at_spot(self, spot: _Spot, turned: float, risen: float) -> float:
+        # How far the spot stands out from the axis is not known, so it may have moved less.
+        ends = [_aside(x) for x in spot[:2]]
+        places = [*spot[:2], *(_RADIUS * math.sin(math.radians(end - turned)) for end in ends)]
+        left, right = (round(bound(places) + MAP_SIDE / 2) for bound in (min, max))
+        rise = 2 + round(_RADIUS * math.radians(abs(risen) + abs(turned) / 2))
+        window = np.s_[max(spot.row - rise, 0) : spot.row + rise + 1, max(left - 2, 0) : right + 3]
+        nats = 0.0 if self._nats is None else max(float(self._nats[window].max()), 0)
+        if self._nats is not None and nats > _ECHO:
+            cells = np.zeros_like(self._nats, np.bool_)
+            cells[window] = self._nats[window] > max(nats - 2, 0)
+            # Something else may cover the place now.
+            same = np.abs(self._color(cells) - spot.color).max() < _SAME_COLOR
+            return min(2 * (nats - _ECHO), _MOST_AGAIN) * same
+        in_sight = min(abs(end - turned) for end in ends) <= max(*map(abs, ends), _FACING)
+        return _MOST_AGAIN * (nats / _ECHO - 1) * in_sight
+
+    def _place(self, spot: _Spot | None) -> _Place:
+        return _Place(*self.pose or (math.nan, math.nan), spot)
+
+    @property
+    def _caution(self) -> float:
+        """The nats that a difference needs to be noticed. Far from a photo, warps often fail."""
+        # Between heights, one part of an object hides another in ways that no photo shows.
+        sure = 0 if self.observation.comparison.views.rises(self.references.face) else SURE_GAP
+        far = max(self.references.gaps[0] - sure, 0)
+        return _UNINSPECTED * (not self.inspect) + _PER_DEGREE * far
+
+    @property
+    def _is_checked(self) -> bool:
+        """Not if the frame may show a whole side that has no photo, unless that was asked for."""
+        face = self.references.face
+        has_blind_side = self.observation.gallery.manifolds[face].widest_gap > _BLIND_GAP
+        return not self.observation.is_blurred and (self.inspect or not has_blind_side)
+
+    @property
+    def _can_tell(self) -> bool:
+        return self.references.are_near and self._is_checked
+
+    @cached_property
+    def _nats(self) -> NDArray[np.float32] | None:
+        """For each cell, the log-likelihood ratio of a difference; `None` if none is noticed."""
+        tolerance, comparison, references = (
+            fitted().alone,
+            self.observation.comparison,
+            self.references,
+        )
+        # The cheapest come first, and one of them often clears the frame.
+        residuals = map(comparison.residual, (self.shared.nearest, self.shared, references))
+        if not self._can_tell or any(tolerance.bound(each) <= self._caution for each in residuals):
+            return None
+        held_out = comparison.views.held_out(references.photos[0])
+        return tolerance.nats(comparison.residual(references), held_out)
+
+    @cached_property
+    def _unlike(self) -> dict[object, float]:
+        """How far it differs as a whole, in units of what is tolerated."""
+        observation, face, photos = self.observation, self.references.face, self.references.photos
+        if not self._is_checked:
+            return {"color": 0.0, "proportions": 0.0}
+        comparison, own = observation.comparison, observation.comparison.frame.extent.stretch
+        off = own - comparison.views.patch(photos[0]).extent.stretch
+        near = self.references.gaps[0]
+        if near > SURE_GAP or comparison.views.rises(face):
+            off = 0.0
+        elif abs(off) > _OTHER_STRETCH / 3:
+            change = own - off - comparison.views.patch(photos[1]).extent.stretch
+            # Between two photos it changes about evenly, but a corner may come into sight.
+            off = abs(off + change * near / self.references.step) - near * _STRETCH_PER_DEGREE
+            off = max(off, 0)
+        tint = comparison.color_fit(self.shared.photos[0]).tint
+        return {"color": tint / _OTHER_TINT, "proportions": abs(off) / _OTHER_STRETCH}
+
+    @property
+    def _likeness(self) -> NDArray[np.uint8]:
+        return self.observation.comparison.likeness(self.references.photos[0]).patch.pixels
+
+    def _flaw(self, cells: NDArray[np.bool_], nats: NDArray[np.float32]) -> Flaw:
+        strongest = float(nats[cells].max())
+        core = cells & (nats > strongest - 2)
+        rows, columns = np.nonzero(core)
+        left, right = (float(x) + 0.5 - MAP_SIDE / 2 for x in (columns.min(), columns.max()))
+        place = self._place(_Spot(left, right, round(rows.mean()), self._color(core)))
+        log_odds, aside = (
+            min(_PRIOR - self._caution + strongest, _MOST_ALONE),
+            _aside((left + right) / 2),
+        )
+        return Flaw(
+            self._box(cells), log_odds, self.marks_tell or self._is_no_dirt(cells), aside, place
+        )
+
+    def _is_no_dirt(self, cells: NDArray[np.bool_]) -> bool:
+        """Dirt is small, leaves the shape alone, and takes away nothing but a highlight."""
+        frame, likeness = self.observation.comparison.frame.pixels, self._likeness
+        within = self._pixels(cells)
+        area = cv2.countNonZero(within)
+        if area > _LARGE * cv2.countNonZero(without_holes(frame)) or self.observation.is_mirrored:
+            return True
+        reshaped = cv2.mean(cv2.absdiff(frame, likeness), within)[3] > 255 / 6
+        (own, own_spread), (theirs, spread) = (
+            (np.mean(each[:3]) for each in cv2.meanStdDev(pixels, mask=within))
+            for pixels in (frame, likeness)
+        )
+        return bool(reshaped or (theirs < own and spread > 2 * own_spread))
+
+    def _color(self, cells: NDArray[np.bool_]) -> NDArray[np.float64]:
+        frame = self.observation.comparison.frame
+        return frame.gain * np.array(cv2.mean(frame.pixels, self._pixels(cells))[:3])
+
+    def _pixels(self, cells: NDArray[np.bool_]) -> NDArray[np.uint8]:
+        size = (self.observation.comparison.frame.side,) * 2
+        return cv2.resize(cells.view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
+
+    def _worst_box(self) -> Box:
+        glance = self.observation.comparison.glance(self.shared)
+        return self._box(glance.levels >= 0.7 * glance.worst) if glance.worst else self.box
+
+    def _box(self, cells: NDArray[np.bool_]) -> Box:
+        left, top, width, height = cv2.boundingRect(cells.view(np.uint8))
+        corners = [(x, y) for x in (left, left + width) for y in (top, top + height)]
+        cell = self.observation.comparison.frame.side // MAP_SIDE
+        return box_around(self.observation.in_frame(np.multiply(corners, cell) - 0.5))
+
+
+def _aside(x: float) -> float:
+    """The degrees by which a place on a cylinder is turned from the camera."""
+    return math.degrees(math.asin(min(max(x / _RADIUS, -1), 1)))
