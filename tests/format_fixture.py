@@ -1,6 +1,7 @@
 """The models that every later release must open. `python -m tests.format_fixture` makes them.
 
 A new format gets new files beside the old ones, which are never made again once released.
+Release 2 also made `format-2-unordered`, and `format-2-swapped`, whose ring has the ell's shape.
 """
 
 from pathlib import Path

@@ -175,3 +175,15 @@ def test_calibration_refuses_what_would_mislead_it(model):
     assert model.gallery.calibration == before
     with pytest.raises(NextviewError, match="recorded runs"):
         nextview.enroll(recorded(0, ["part0"]))
+
+
+def test_calibration_outlasts_objects_that_its_frames_resemble(model, monkeypatch):
+    calibrated = model.calibrate(recorded(8)).after
+    eigenspace = model.gallery.eigenspace
+    # As if the new objects had explained every frame better.
+    monkeypatch.setattr("nextview.model.calibrate.true_margin", lambda *_: -0.1)
+    model.add(shot({f"new{seed}": random_part(seed) for seed in range(20, 26)}, 30))
+    kept = model.gallery.calibration
+    assert model.gallery.eigenspace is not eigenspace
+    assert kept.motion_noise == calibrated.motion_noise
+    assert kept.temperature > calibrated.temperature

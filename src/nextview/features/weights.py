@@ -12,7 +12,7 @@ REPOSITORY = "facebook/dinov2-with-registers-small"
 FILE = "model.safetensors"
 FOLDER_VARIABLE = "NEXTVIEW_WEIGHTS"
 _REVISION = "0d9846e56b43a21fa46d7f3f5070f0506a5795a9"
-_SHA256 = "78e7f952c5af83cf6da38f08ff52b062bbe00c1adf39c4c7e0361969f27abae7"
+SHA256 = "78e7f952c5af83cf6da38f08ff52b062bbe00c1adf39c4c7e0361969f27abae7"
 _HOW = (
     f"Download https://huggingface.co/{REPOSITORY}/resolve/{_REVISION}/{FILE} (88 MB) on any "
     f"machine, put it in a folder, and set {FOLDER_VARIABLE} to that folder."
@@ -30,7 +30,7 @@ def read_weights() -> bytes:
         data = path.read_bytes()
     except OSError as error:
         raise WeightsError(f"{path}: {error.strerror}. {_HOW}") from None
-    if hashlib.sha256(data).hexdigest() != _SHA256:
+    if hashlib.sha256(data).hexdigest() != SHA256:
         raise WeightsError(
             f"{path.resolve()}: the checksum is wrong, so this is damaged or another network. "
             f"Delete it. {_HOW}"

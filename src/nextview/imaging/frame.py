@@ -20,10 +20,10 @@ from nextview.geometry.intrinsics import Intrinsics
 from nextview.geometry.view import View
 from nextview.imaging.canvas import Canvas
 from nextview.imaging.cutout import Box, cut_out
-from nextview.imaging.read import Picture, name_of
+from nextview.imaging.read import MAX_PIXELS, Picture, name_of
 from nextview.imaging.types import Cutout, ImageLike
 
-_ROWS_SUMMED = 256
+_ROWS_SUMMED, _MOST_BYTES = 256, 8 * MAX_PIXELS
 
 Answer = TypeVar("Answer")
 
@@ -70,12 +70,9 @@ class Frame:
         return frame
 
     def kept(self) -> Frame:
-        """With its own copy of the picture: a camera's buffer or file may be written over."""
-        image = self.image
-        if isinstance(image, str | os.PathLike) and Path(image).is_file():
-            with suppress(OSError):  # Decoding will say what is wrong.
-                image = Path(image).read_bytes()
-        return replace(self, image=copy(image), name=self.name or name_of(self.image))
+        """With its own copy of the pictures: a camera's buffer or file may be written over."""
+        name = self.name or name_of(self.image)
+        return replace(self, image=_copy_of(self.image), mask=copy(self.mask), name=name)
 
     def once(self, question: Callable[[Frame], Answer]) -> Answer:
         """So that several appearances share one search."""
@@ -86,6 +83,15 @@ class Frame:
     def checksum(self) -> int:
         """Equal for the same picture. Ask for it once the image is known to be readable."""
         return _checksum(self.image) ^ (0 if self.mask is None else _checksum(self.mask))
+
+
+def _copy_of(image: ImageLike) -> ImageLike:
+    with suppress(OSError):  # Decoding will say what is wrong.
+        if not isinstance(image, str | os.PathLike):
+            return copy(image)
+        if Path(image).is_file() and Path(image).stat().st_size < _MOST_BYTES:
+            return Path(image).read_bytes()
+    return image
 
 
 def _checksum(image: ImageLike) -> int:

@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -74,7 +75,9 @@ def read_background(image: ImageLike | None) -> Picture | None:
     """The photo of the empty rig, decoded once for all the frames that it is compared with."""
     if image is None:
         return None
-    return read_image(image, longest=1280, name=name_of(image, "background"))
+    picture = read_image(image, longest=1280, name=name_of(image, "background"))
+    # A camera's buffer is written over. One that was read here before is ours.
+    return picture if picture is image else deepcopy(picture)
 
 
 def decode(image: ImageLike | Picture, *, enough: int | None = None, name: str = "") -> Picture:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -77,7 +76,7 @@ def calibrated(
             refits.append(Refit(len(shown), frames, before or Confidence(), confidences[kind]))
         elif gallery:
             runs = _take_in_runs(own, gallery, background, work)
-            gallery, outcome = refit(gallery, runs)
+            gallery, outcome = _checked_refit(gallery, runs)
             refits.append(outcome)
     run_count, frames = np.sum([(each.runs, each.frames) for each in refits], axis=0).tolist()
     outcome = replace(max(refits, key=lambda each: each.frames), runs=run_count, frames=frames)
@@ -108,8 +107,31 @@ def _check_enough(subject: Subject, frames: int) -> None:
         )
 
 
-def refit(gallery: Gallery, runs: Sequence[Face]) -> tuple[Gallery, Refit]:
-    """The gallery with a calibration for the rig that took `runs`, if they make sense."""
+def _checked_refit(gallery: Gallery, runs: Sequence[Face]) -> tuple[Gallery, Refit]:
+    """With the motion noise too, if the runs make sense."""
+    calibrated, matches, margins = _refit(gallery, runs)
+    check_labels(runs[0].photo_names[0], [margin < 0 for margin in margins])
+    backend = TurntableBackend(calibrated)
+    tracks = [_track(backend, *each) for each in zip(runs, matches, strict=True)]
+    after = replace(calibrated.calibration, motion_noise=motion_noise(tracks))
+    return gallery.calibrated(after), Refit(len(runs), len(margins), gallery.calibration, after)
+
+
+def recalibrated(objects: Objects, runs: Sequence[Face], motion: Sequence[float] | None) -> Objects:
+    """For a new eigenspace. The runs were checked when they came, and the rig moves as it did."""
+    if (gallery := objects.gallery) is None:  # Format 1 calibrated its meshes in the gallery.
+        return replace(objects, confidences={"meshes": Confidence(motion_noise=motion)})
+    labels = {face.label for face in gallery.faces}
+    if runs := [run for run in runs if run.label in labels]:
+        gallery = _refit(gallery, runs)[0]
+    calibration = replace(gallery.calibration, motion_noise=motion)
+    return replace(objects, gallery=gallery.calibrated(calibration))
+
+
+def _refit(
+    gallery: Gallery, runs: Sequence[Face]
+) -> tuple[Gallery, list[list[Match]], list[float]]:
+    """Calibrated for the rig that took `runs`; and each frame's true match, and its margin."""
     base = gallery.enrolled_calibration
     plain = gallery.calibrated(base)
     points = [[plain.point_of(crop) for crop in run.crops] for run in runs]
@@ -126,40 +148,12 @@ def refit(gallery: Gallery, runs: Sequence[Face]) -> tuple[Gallery, Refit]:
         for run in matches
         for own in run
     ]
-    check_labels(runs[0].photo_names[0], [margin < 0 for margin in margins])
-    appearance = TurntableBackend(widened)
-    tracks = [_track(appearance, *each) for each in zip(runs, matches, strict=True)]
     after = replace(
         widened.calibration,
         temperature=fit_temperature(margins, base.temperature),
         familiarity=_familiarity(widened, runs),
-        motion_noise=motion_noise(tracks),
     )
-    return gallery.calibrated(after), Refit(len(runs), len(margins), gallery.calibration, after)
-
-
-def kept_calibrated(edited: Objects, earlier: Gallery | None, runs: Sequence[Face]) -> Objects:
-    """A new eigenspace needs the runs' calibration fitted again, unless they now make no sense."""
-    gallery = edited.gallery
-    if gallery is None or (earlier and gallery.eigenspace is earlier.eigenspace):
-        return edited
-    labels = {face.label for face in gallery.faces}
-    runs = [run for run in runs if run.label in labels]
-    if sum(len(run.views) for run in runs) < FEWEST_FRAMES:
-        return edited
-    try:
-        return replace(edited, gallery=refit(gallery, runs)[0])
-    except SourceError:
-        return edited
-
-
-def refitted_to_runs(objects: Objects, runs: Sequence[Face], stored: Mapping[str, Any]) -> Objects:
-    """After a change of features. The rig's motion noise does not depend on them, and is kept."""
-    objects = kept_calibrated(objects, None, runs)
-    noise = Calibration.restore(stored["calibration"]).motion_noise
-    if noise and not objects.motion_noise:
-        return replace(objects, confidences={"meshes": Confidence(motion_noise=noise)})
-    return objects
+    return gallery.calibrated(after), matches, margins
 
 
 def _familiarity(gallery: Gallery, runs: Sequence[Face]) -> float:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -18,11 +16,11 @@ from nextview.geometry.crop_pose import CropPose
 from nextview.imaging.face import Face
 from nextview.model.blobs import Blobs, BlobTable
 from nextview.model.intake import mesh_faces, moved_to_table
+from nextview.model.rebuild import mesh_in
 from nextview.render.mesh import Mesh
 from nextview.render.shape import Shape
 from nextview.render.surface import MASK, NORMAL
 from nextview.sources.mesh import AXES, Laid, Resting
-from nextview.sources.mesh_file import read_mesh
 from nextview.sources.resting import DOWN, laid_on
 
 _SIDE, _NEARNESS = 96, 0.25
@@ -44,9 +42,7 @@ def with_mesh_faces(faces: Sequence[Face], meshes: Mapping[str, Blobs]) -> list[
 
 def _laid(glb: Blobs, faces: Sequence[Face]) -> Laid:
     """The names are in the axes of the original file, and the renders tell which of them was up."""
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "mesh.glb")).write_bytes(glb.unpacked(0))
-        mesh = read_mesh(path)
+    mesh = mesh_in(glb.unpacked(0))
     textured = faces[0].kind == "textured"
     shape, sides = Shape.of(mesh, textured=textured), _sides(mesh)
     choices = [

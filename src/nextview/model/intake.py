@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextview.detection.single import cutout_for, parts_in
+from nextview.detection.single import MARGIN, cutout_for, parts_in
 from nextview.errors import ImageError, SourceError
 from nextview.features.choice import Features
+from nextview.features.surface import read
 from nextview.geometry.angles import view_distance
 from nextview.imaging.face import Face, is_among
 from nextview.imaging.frame import Frame
@@ -26,6 +27,7 @@ from nextview.model.blobs import Blobs, BlobTable, Crops, pack, pack_crop
 from nextview.photos.good_parts import Gathering
 from nextview.photos.views import UnorderedFace, Views
 from nextview.records import record_of
+from nextview.render.mesh import Mesh
 from nextview.sources.mesh import Laid
 from nextview.sources.subject import FEWEST_VIEWS, MOST_PHOTOS, Photo, Subject, too_many_photos
 from nextview.turntable.order import is_no_turn
@@ -75,12 +77,28 @@ def moved_to_table(faces: Sequence[Face], table: BlobTable) -> list[Face]:
 def mesh_faces(label: str, laid: Laid, *, turned_upright: bool = False) -> list[MeshFace]:
     from nextview.sources.mesh_file import to_glb
 
-    records = to_glb(laid.mesh), *solid_records(laid.mesh, textured=laid.textured)
-    solid = Solid(Blobs([pack(each) for each in records]), laid.textured, turned_upright)
+    solid = solid_of(to_glb(laid.mesh), laid.mesh, laid.textured, turned_upright)
     return [
         MeshFace.of(label, name, chance, solid, rotation, laid.elevations)
         for name, chance, rotation in laid.faces
     ]
+
+
+def solid_of(glb: bytes, mesh: Mesh, textured: bool, turned_upright: bool) -> Solid:
+    records = glb, *solid_records(mesh, textured=textured)
+    return Solid(Blobs([pack(each) for each in records]), textured, turned_upright)
+
+
+def with_derived_records(face: UnorderedFace) -> UnorderedFace:
+    good, seen = Gathering(len(face.crops)), []
+    for crop in face.crops:
+        canvas = (frame := Frame(crop[..., :3].copy())).canvas
+        part = read(canvas, canvas.window(canvas.region, MARGIN))
+        seen.append(Views.of_photo(frame, part))
+        good.offer(canvas, part)
+    views = Views(*map(np.concatenate, zip(*seen, strict=True)))
+    records = views._replace(checksums=face.seen.checksums), good.fitted()
+    return replace(face, records=Blobs([pack(record_of(each._asdict())) for each in records]))
 
 
 class FaceBuilder:

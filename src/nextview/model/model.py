@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import os
 from collections import defaultdict
@@ -20,6 +21,7 @@ from nextview.features.choice import (
     Features,
     features_for,
 )
+from nextview.features.fingerprint import fingerprint
 from nextview.features.network import require_weights
 from nextview.imaging.face import Face
 from nextview.imaging.frame import Frame
@@ -29,19 +31,23 @@ from nextview.inference.evidence import owners_of
 from nextview.inference.prior import Prior
 from nextview.meshes.solid import MeshFace
 from nextview.model import store
-from nextview.model.calibrate import Refit, calibrated, kept_calibrated, refitted_to_runs
+from nextview.model.calibrate import Refit, calibrated, recalibrated
 from nextview.model.intake import is_enrolled, take_in
-from nextview.model.objects import Objects, turns_among
+from nextview.model.objects import Objects, confidences_in, turns_among
 from nextview.model.opened import Version
+from nextview.model.rebuild import misshapen, rebuilt
 from nextview.outputs import MODEL, locked
 from nextview.papers.gaussians import ViewGaussians
 from nextview.papers.presets import Preset, preset_for
+from nextview.turntable.calibration import Calibration
 from nextview.turntable.gallery import Gallery
 from nextview.workers import Work
 
 if TYPE_CHECKING:
     from nextview.sources.discover import Sources
     from nextview.sources.subject import Subject
+
+_log = logging.getLogger("nextview")
 
 
 class Model:
@@ -170,7 +176,12 @@ class Model:
         faces = [*(face for face in earlier.faces if face.label not in dropped), *faces]
         runs = [run for run in self._runs if run.label not in dropped]
         if isinstance(earlier, Objects):
-            self.objects = kept_calibrated(earlier.edited(faces, work), earlier.gallery, runs)
+            edited, old = earlier.edited(faces, work), earlier.gallery
+            if old and edited.gallery and edited.gallery.eigenspace is not old.eigenspace:
+                edited = recalibrated(edited, runs, old.calibration.motion_noise)
+            if self._runs and not runs:
+                _log.warning("The model was calibrated only on objects that are gone. Do it again.")
+            self.objects = edited
         else:
             self.objects = earlier.edited(_with_angles(faces), work)
         self._runs = runs
@@ -248,22 +259,48 @@ def _restored(path: Path, contents: store.Contents, features: FeatureFunction | 
         )
     if name != CUSTOM and features not in (None, name):
         raise ModelError(f"{path}: this model has {name} features. Leave features= out.")
-    chosen, turns = features_for(features or name), turns_among(contents.faces)
-    # Format 1 kept renders of its meshes in the gallery, and had another network.
-    outdated = contents.format == 1 and (name == DINOV2 or len(turns) < len(contents.faces))
-    if not outdated:
-        objects = Objects.restore(contents.faces, chosen, contents.fitted, contents.arrays)
-        # Checking a network would mean loading it, and its weights are fixed by a checksum.
-        if name == DINOV2 or not objects.gallery or objects.gallery.reproduces_itself():
-            return Model(objects, contents.runs)
-        if name == CUSTOM:
-            raise ModelError(
-                f"{path}: this features function gives other numbers than the one it was enrolled "
-                "with. Pass that one, or enroll again."
-            )
-    # The file is from a release with other features. It holds all that is needed to refit.
-    objects = Objects(chosen).edited(contents.faces, Work(True))
-    return Model(refitted_to_runs(objects, contents.runs, contents.fitted), contents.runs)
+    return Model(_objects_in(path, contents, features_for(features or name)), contents.runs)
+
+
+def _objects_in(path: Path, contents: store.Contents, features: Features) -> Objects:
+    """A file holds all that is needed to derive again what another release derived otherwise."""
+    faces, turns, work = contents.faces, turns_among(contents.faces), Work(True)
+    is_current = contents.fitted.get("fingerprint") == fingerprint()
+    uses_networks = features.name == DINOV2 or len(turns) < len(faces)
+    gallery = None
+    # Format 1 kept renders of its meshes in the gallery.
+    if turns and not (contents.format == 1 and uses_networks):
+        gallery = Gallery.restore(turns, features, contents.fitted, contents.arrays)
+        # Checking a network by its numbers would mean loading it.
+        if not (is_current if features.name == DINOV2 else gallery.reproduces_itself()):
+            if features.name == CUSTOM:
+                raise ModelError(
+                    f"{path}: this features function gives other numbers than the one it was "
+                    "enrolled with. Pass that one, or enroll again."
+                )
+            gallery = None
+    objects = Objects(features, gallery=gallery, confidences=confidences_in(contents.fitted))
+    if is_current or not uses_networks:
+        objects = objects.restored(faces, contents.arrays)
+    else:
+        faces = faces if contents.format == 1 else rebuilt(faces, work)
+        _log.warning("%s", _notice_of_rebuild(path, misshapen(contents.faces, faces)))
+    if not objects.faces or (turns and not gallery):
+        objects = objects.edited(faces, work)
+    if gallery or "calibration" not in contents.fitted:
+        return objects
+    stored = Calibration.restore(contents.fitted["calibration"])
+    return recalibrated(objects, contents.runs, stored.motion_noise)
+
+
+def _notice_of_rebuild(path: Path, repaired: Sequence[str]) -> str:
+    notice = f"{path}: saved by another release, so it was rebuilt from its meshes and photos."
+    if repaired:
+        notice += (
+            f" The stored shape of {', '.join(repaired)} was not its own, and has been repaired: "
+            "earlier verdicts of this model may be wrong."
+        )
+    return f"{notice} `nextview upgrade` or `save` keeps this, and spares the next load the wait."
 
 
 def _info_on(face: Face) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from nextview.evidence.confidence import Confidence
 from nextview.evidence.mixed import Backend, MixedBackend
 from nextview.features.choice import Features
+from nextview.features.fingerprint import fingerprint
 from nextview.imaging.face import Face
 from nextview.meshes.backend import MeshBackend
 from nextview.meshes.solid import MeshFace
@@ -82,26 +83,20 @@ class Objects:
         values, arrays = self.gallery.stored() if self.gallery else ({}, {})
         if self.likeness:
             arrays |= {_LIKENESS + k: np.asarray(v) for k, v in self.likeness._asdict().items()}
-        return values | {"confidences": {k: vars(v) for k, v in self.confidences.items()}}, arrays
+        values["confidences"] = {name: vars(each) for name, each in self.confidences.items()}
+        return values | {"fingerprint": fingerprint()}, arrays
 
-    @classmethod
-    def restore(
-        cls,
-        faces: Sequence[Face],
-        features: Features,
-        values: Mapping[str, Any],
-        arrays: Mapping[str, np.ndarray],
-    ) -> Objects:
-        turns = turns_among(faces)
-        gallery = Gallery.restore(turns, features, values, arrays) if turns else None
+    def restored(self, faces: Sequence[Face], arrays: Mapping[str, np.ndarray]) -> Objects:
+        """With the stored faces, and what was fitted to those that are not in the gallery."""
         likeness = None
         if _unordered(faces):
             strange, slope, traits = (arrays[_LIKENESS + name] for name in Likeness._fields)
             likeness = Likeness(strange, float(slope), traits)
-        confidences = {
-            name: Confidence(**each) for name, each in values.get("confidences", {}).items()
-        }
-        return cls(features, faces, gallery, likeness, confidences)
+        return replace(self, faces=faces, likeness=likeness)
+
+
+def confidences_in(values: Mapping[str, Any]) -> dict[str, Confidence]:
+    return {name: Confidence(**each) for name, each in values.get("confidences", {}).items()}
 
 
 def turns_among(faces: Sequence[Face]) -> list[Face]:

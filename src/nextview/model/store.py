@@ -24,7 +24,7 @@ from nextview.model.opened import OpenedFile, Version, connect, unreadable, vers
 from nextview.outputs import MODEL, locked, unwritable
 from nextview.photos.views import UnorderedFace
 
-FORMAT = 2
+FORMAT = 3
 _APPLICATION_ID = int.from_bytes(b"NXVW")
 _CHUNK = 1 << 24
 _PARTS = "CREATE TABLE parts (name TEXT NOT NULL, start INTEGER, crc INTEGER, data BLOB NOT NULL)"

@@ -188,7 +188,7 @@ class Recognizer:
         """Fuse a frame from a view, a 4×4 pose or an unknown place. An error counts no frame."""
         view, pose = checked_place(at, self.intrinsics)
         setting = self._background, self._roi, view, "", self.intrinsics, pose
-        return self.fuse(Frame(image, mask, *setting))
+        return self.fuse(Frame(image, mask, *setting).kept())
 
     def fuse(self, frame: Frame, *, is_last: bool = False, near: Result | None = None) -> Result:
         """`observe`, for a frame that has been set up. If `is_last`, the verdict is final.

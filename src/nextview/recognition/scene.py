@@ -65,8 +65,7 @@ class Scene:
         view, pose = checked_place(at, self.intrinsics)
         require(view is None, "at", at, "a 4×4 world_from_camera, or leave it out")
         setting = self._options["background"], self._options.get("roi"), None, "", self.intrinsics
-        frame = Frame(image, None, *setting, pose)
-        frame = frame if pose is None else frame.kept()
+        frame = Frame(image, None, *setting, pose).kept()
         if self._cluttered and self._cluttered.appearance is not self.model.appearance:
             self.reset()  # The model has been edited.
         goes_on = pose is not None and bool(self._visited)

@@ -37,6 +37,12 @@ def looks_the_same(shape: Shape, rotation: NDArray[np.float64]) -> bool:
     return all(_Picture(shape, view).explains(shape, view @ rotation) for view in around(_VIEWS))
 
 
+def are_one_shape(one: Shape, other: Shape) -> bool:
+    """Whether two shapes differ by no more than two simplifications of one mesh do."""
+    apart = [np.abs(_drawn(one.bare, view) - _drawn(other.bare, view)) for view in around(_VIEWS)]
+    return bool(np.mean(np.greater(apart, _VISIBLE)) < _SLACK)
+
+
 class _Picture:
     """The range that each number of a surface map takes under a shift of one pixel."""
 
