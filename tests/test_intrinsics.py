@@ -7,52 +7,6 @@ from nextview.cli.options import read_pose
 from nextview.imaging.canvas import Canvas
 
 LENS = Intrinsics(700, 705, 322, 237, (-0.2, 0.07, 0.001, 0, 0), (640, 480))
-ROS = """image_width: 640
-image_height: 480
-camera_name: wrist
-camera_matrix:
-  rows: 3
-  cols: 3
-  data: [700, 0, 322, 0, 705, 237, 0, 0, 1]
-distortion_model: plumb_bob
-distortion_coefficients:
-  rows: 1
-  cols: 5
-  data: [-0.2, 0.07, 1e-3, 0, 0]
-"""
-
-
-@pytest.mark.parametrize("suffix", ["yml", "json", "xml"])
-def test_opencvs_own_files(tmp_path, suffix):
-    file = cv2.FileStorage(str(tmp_path / f"camera.{suffix}"), cv2.FILE_STORAGE_WRITE)
-    file.write("image_width", 640)
-    file.write("image_height", 480)
-    file.write("camera_matrix", np.array([[700.0, 0, 322], [0, 705, 237], [0, 0, 1]]))
-    file.write("distortion_coefficients", np.array([LENS.distortion]))
-    file.release()
-    assert Intrinsics.load(tmp_path / f"camera.{suffix}") == LENS
-
-
-@pytest.mark.parametrize("text", [ROS, "\ufeff" + ROS.replace("\n", "\r\n"), ROS + "---\n"])
-def test_a_ros_file(tmp_path, text):
-    (tmp_path / "camera.yaml").write_bytes(text.encode())
-    assert Intrinsics.load(tmp_path / "camera.yaml") == LENS
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (ROS.replace("plumb_bob", "equidistant"), "fisheye"),
-        (ROS.replace("camera_matrix", "matrix"), "no 3×3"),
-        (ROS.replace("700, 0, ", ""), "no 3×3"),
-        ("just words", "not YAML"),
-        ("", "not YAML"),
-    ],
-)
-def test_other_files_name_the_cause(tmp_path, text, cause):
-    (tmp_path / "camera.yaml").write_text(text)
-    with pytest.raises(NextviewError, match=f"camera.yaml: .*{cause}"):
-        Intrinsics.load(tmp_path / "camera.yaml")
 
 
 @pytest.mark.parametrize(
@@ -63,9 +17,30 @@ def test_numbers_that_are_no_camera(numbers):
         Intrinsics(*numbers)
 
 
-def test_rays_undo_the_projection():
-    pixels = np.random.default_rng(0).uniform(0, (640, 480), (50, 2))
-    assert LENS.project(LENS.rays(pixels)) == pytest.approx(pixels, abs=0.05)
+@pytest.mark.parametrize(
+    "terms",
+    [
+        (),
+        LENS.distortion,
+        (-0.35, 0.15, 0.001, -0.0005, -0.02),
+        (0.9, 0.5, 0, 0),
+        (0.5, -2.7, 0.001, 0, 1.6, 0.4, -2.5, 1.5),
+        (-0.3, 0.1, 0, 0, 0, 0, 0, 0, 0.002, 0, -0.001, 0, 0.01, -0.02),
+    ],
+    ids=["none", "mild", "wide", "pincushion", "rational", "tilted"],
+)
+def test_rays_undo_the_projection_all_over_the_frame(terms):
+    lens = Intrinsics(380, 381, 322, 236, terms)
+    pixels = np.mgrid[0:641:16, 0:481:16].reshape(2, -1).T
+    rays = lens.rays(pixels)
+    assert lens.project(rays) == pytest.approx(pixels, abs=1e-3)
+    assert (np.sign(rays[:, 0]) == np.sign(pixels[:, 0] - 322.5))[pixels[:, 0] != 320].all()
+
+
+def test_a_pixel_beyond_the_lens_model_gets_the_outermost_ray():
+    # x - 0.3 x³ turns back at x = 1.054, which is 351 pixels from the center.
+    rays = Intrinsics(500, 500, 319.5, 239.5, (-0.3, 0, 0, 0)).rays([(700, 240), (900, 240)])
+    assert rays[:, 0] / rays[:, 2] == pytest.approx(1.054, abs=0.02)
 
 
 def test_a_window_shows_each_pixel_where_it_says():

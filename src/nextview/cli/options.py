@@ -149,7 +149,7 @@ class RecognizerOptions:
     ] = None
     background: Annotated[Path | None, _tuning("A photo of the empty rig.", "PHOTO")] = None
     intrinsics: Annotated[
-        Path | None, _tuning("An OpenCV or ROS calibration file, for a metric pose.", "FILE")
+        Path | None, _tuning("The camera's calibration file, for a metric pose.", "FILE")
     ] = None
     roi: Annotated[str | None, _tuning("The part of the frame to look in.", "L,T,R,B")] = None
     seed: Annotated[int | None, _tuning("For random choices. Default: 0.", "N")] = None

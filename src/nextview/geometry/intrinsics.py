@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -19,8 +17,9 @@ from nextview.errors import OptionError
 
 _OFF_CENTER = 0.15
 """The share of a frame's side by which a lens's center may miss its middle."""
-_MATRIX_KEYS = "camera_matrix", "cameraMatrix", "K", "k", "M1"
-_DISTORTION_KEYS = "distortion_coefficients", "dist_coeffs", "distCoeffs", "D", "d", "D1"
+_MOST_STEPS = 40
+_CLOSE_ENOUGH = 1e-4
+"""In pixels."""
 
 
 @dataclass(frozen=True)
@@ -54,24 +53,13 @@ class Intrinsics:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Intrinsics:
-        """From an OpenCV calibration file (YAML, JSON or XML), or a ROS camera_info YAML."""
-        entries = _entries(Path(path).expanduser())
+        """From a file of OpenCV, ROS, Kalibr, Open3D, RealSense, MATLAB or COLMAP."""
+        from nextview.geometry.calibration_file import read_calibration
+
         try:
-            matrix = next(_numbers(entries[key]) for key in _MATRIX_KEYS if key in entries)
-            (fx, _, cx), (_, fy, cy), _ = matrix.reshape(3, 3).tolist()
-            terms = next((_numbers(entries[k]) for k in _DISTORTION_KEYS if k in entries), ())
-            sides = [entries.get(f"image_{s}", entries.get(s, 0)) for s in ("width", "height")]
-            size = (int(sides[0]), int(sides[1])) if all(sides) else None
-        except (StopIteration, TypeError, ValueError, KeyError):
-            raise OptionError(
-                f"{path}: it holds no 3×3 camera_matrix with distortion_coefficients. Give a "
-                "calibration file as OpenCV or ROS writes it."
-            ) from None
-        lens = str(entries.get("distortion_model", "plumb_bob")).strip('"')
-        is_fisheye = entries.get("fisheye_model") in (1, "1")
-        if is_fisheye or lens not in ("plumb_bob", "rational_polynomial", ""):
-            raise OptionError(f"{path}: this is a fisheye model. Undistort the frames first.")
-        return cls(fx, fy, cx, cy, list(terms), size)
+            return cls(*read_calibration(Path(path).expanduser()))
+        except OptionError as error:
+            raise OptionError(f"{path}: {error}") from None
 
     def check_frame(self, size: tuple[int, int], name: str) -> None:
         centered = np.abs(np.divide((self.cx, self.cy), size) - 0.5).max() < _OFF_CENTER
@@ -99,37 +87,40 @@ class Intrinsics:
         return np.array([pixels.min(axis=0), pixels.max(axis=0)])
 
     def rays(self, pixels: ArrayLike) -> NDArray[np.float64]:
-        """(points, 3) unit vectors, which `project` takes to these pixels."""
-        lens = self._matrix, np.array(self.distortion or np.zeros(4))
-        flat = cv2.undistortPoints(np.reshape(np.asarray(pixels, np.float64), (-1, 1, 2)), *lens)
-        rays = np.column_stack([flat.reshape(-1, 2), np.ones(len(flat))])
+        """(points, 3) unit vectors, which `project` takes to these pixels, or nearest to them."""
+        pixels = np.reshape(np.asarray(pixels, np.float64), (-1, 2))
+        flat = (pixels - self._matrix[:2, 2]) / (self.fx, self.fy)
+        rays = np.column_stack([flat, np.ones(len(flat))])
+        if any(self.distortion):
+            rays = self._undistorted(pixels, flat)
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+    def _undistorted(self, pixels: NDArray[np.float64], steps: np.ndarray) -> NDArray[np.float64]:
+        """Points at Z = 1, by Newton's method from the axis, given its first `steps`.
+
+        OpenCV's fixed-point iteration is slow for a wide lens, and may not converge at all.
+        """
+        lens = np.zeros(3), np.zeros(3), self._matrix, np.array(self.distortion)
+        points = np.tile((0.0, 0.0, 1.0), (len(pixels), 1))
+        misses = np.linalg.norm(pixels - self._matrix[:2, 2], axis=1)
+        for _ in range(_MOST_STEPS):
+            if not len(left := np.flatnonzero(misses > _CLOSE_ENOUGH)):
+                break
+            tried = points[left]
+            tried[:, :2] += steps[left]
+            seen, jacobian = cv2.projectPoints(tried[:, None], *lens)
+            gaps = pixels[left] - seen[:, 0]
+            slopes = jacobian[:, 3:5].reshape(-1, 2, 2)  # by the translation's X and Y
+            miss = np.linalg.norm(gaps, axis=1)
+            # Far out the polynomial folds back, and reaches the same pixels from wrong directions.
+            unfolded = (np.linalg.det(slopes) > 0) & (slopes[:, 0, 0] > 0)
+            better = unfolded & (miss < misses[left])
+            steps[left] /= 2
+            moved = left[better]
+            points[moved], misses[moved] = tried[better], miss[better]
+            steps[moved] = np.linalg.solve(slopes[better], gaps[better, :, None])[..., 0]
+        return points
 
     @cached_property
     def _matrix(self) -> NDArray[np.float64]:
         return np.array([[self.fx, 0, self.cx + 0.5], [0, self.fy, self.cy + 0.5], [0, 0, 1]])
-
-
-def _entries(path: Path) -> dict[str, Any]:
-    import yaml
-    from lxml import etree
-
-    try:
-        text = path.read_text("utf-8-sig")
-        if text.lstrip().startswith("<"):
-            root = etree.fromstring(text.encode(), etree.XMLParser(resolve_entities=False))
-            return {n.tag: n.findtext("data", "").split() or (n.text or "").strip() for n in root}
-        # OpenCV's header and tags are not YAML, and `rostopic echo` ends with a separator.
-        text = re.sub(r"^%YAML.*|!!opencv-\S+|^---\s*$", "", text, flags=re.MULTILINE)
-        return dict(yaml.safe_load(text))
-    except OSError as error:
-        raise OptionError(f"{path}: {error.strerror}. Name a calibration file.") from None
-    except (yaml.YAMLError, etree.XMLSyntaxError, ValueError, TypeError):
-        raise OptionError(
-            f"{path}: this is not YAML, JSON or XML in UTF-8. Give a calibration file as OpenCV "
-            "or ROS writes it."
-        ) from None
-
-
-def _numbers(entry: Any) -> NDArray[np.float64]:
-    return np.ravel(np.array(entry["data"] if isinstance(entry, dict) else entry, np.float64))
