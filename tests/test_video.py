@@ -1,5 +1,7 @@
 import struct
+from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 
@@ -8,6 +10,8 @@ from nextview.imaging.read import read_image
 from nextview.render.parts import random_part
 from nextview.sources import video
 from nextview.sources.discover import find_subjects
+from nextview.sources.video_frames import video_frames
+from tests.mesh_samples import FIXTURES
 from tests.turning import held, mug, photograph, studded_block, worst_error, write_video
 
 
@@ -68,14 +72,60 @@ def test_a_long_video_is_thinned_out(tmp_path, monkeypatch):
         video.find_turn(path)
 
 
+def set_display_matrix(path, a, b, c, d):
+    clip = bytearray(path.read_bytes())
+    entries = (each << 16 for each in (a, b, 0, c, d, 0, 0, 0, 1 << 14))
+    struct.pack_into(">9i", clip, clip.rindex(b"tkhd") + 44, *entries)
+    path.write_bytes(clip)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "shown"),
+    [
+        ((1, 0, 0, 1), [[0, 1], [2, 3]]),
+        ((-1, 0, 0, 1), [[1, 0], [3, 2]]),
+        ((1, 0, 0, -1), [[2, 3], [0, 1]]),
+        ((-1, 0, 0, -1), [[3, 2], [1, 0]]),
+        ((0, 1, -1, 0), [[2, 0], [3, 1]]),
+        ((0, -1, 1, 0), [[1, 3], [0, 2]]),
+        ((0, 1, 1, 0), [[0, 2], [1, 3]]),
+        ((0, -1, -1, 0), [[3, 1], [2, 0]]),
+    ],
+)
+def test_wide_pixels_in_all_eight_orientations(tmp_path, matrix, shown):
+    quarters = np.kron([[0, 80], [160, 240]], np.ones((32, 48))).astype(np.uint8)
+    path = grays(tmp_path, quarters, Fraction(4, 3))
+    set_display_matrix(path, *matrix)
+    *_, last = video_frames(path)
+    assert last.rgb().shape[:2] == ((64, 128) if matrix[0] else (128, 64))
+    assert last.rgb(32).shape[:2] == ((16, 32) if matrix[0] else (32, 16))
+    assert np.rint(last.rgb()[[8, -8]][:, [8, -8], 0] / 80).tolist() == shown
+
+
+def grays(folder, pixels, stretch):
+    with av.open(folder / "clip.mp4", "w") as file:
+        stream = file.add_stream("mpeg4", 30, width=pixels.shape[1], height=len(pixels))
+        stream.codec_context.sample_aspect_ratio = stretch
+        for frame in [*(av.VideoFrame.from_ndarray(pixels, "gray") for _ in range(3)), None]:
+            file.mux(stream.encode(frame))
+    return folder / "clip.mp4"
+
+
+def test_pixels_of_an_absurd_shape_are_refused(tmp_path):
+    with pytest.raises(SourceError, match="10 times as wide"):
+        next(video_frames(grays(tmp_path, np.zeros((32, 32), np.uint8), Fraction(10))))
+
+
+def test_ffmpeg_s_mirror_flag_and_pixel_aspect():
+    corner = next(video_frames(FIXTURES / "cases/hflip.mp4")).rgb()[5, 5]
+    assert corner[1] > 150 > max(corner[0], corner[2])
+    assert next(video_frames(FIXTURES / "cases/sar.mp4")).rgb().shape == (128, 256, 3)
+
+
 def test_a_phone_s_sideways_video_is_enrolled_upright(tmp_path):
     frames = [photograph(random_part(1), azimuth) for azimuth in range(0, 360, 6)]
     path = write_video(tmp_path / "Étau 2.MP4", (np.rot90(frame) for frame in frames))
-    clip = bytearray(path.read_bytes())
-    quarter_turn_clockwise = struct.pack(">9i", 0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30)
-    matrix = clip.rindex(b"tkhd") + 44
-    clip[matrix : matrix + 36] = quarter_turn_clockwise
-    path.write_bytes(clip)
+    set_display_matrix(path, 0, 1, -1, 0)
     photos = list(find_subjects(path)[0].photos())
     assert (len(photos), photos[15].label) == (60, "Étau 2")
     assert photos[15].view.azimuth == pytest.approx(90, abs=1)

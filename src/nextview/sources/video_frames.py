@@ -1,4 +1,7 @@
-"""A video file's frames, upright and in sRGB. OpenCV does not tell how their colors are coded."""
+"""A video file's frames, as a player shows them, in sRGB.
+
+OpenCV does not tell how their colors are coded.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -20,11 +23,24 @@ from nextview.imaging.read import fitted_size, resized
 _ANY_TITLE: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
+_MOST_STRETCH = 4
+_UNTURNED = 1, 0, 0, 0, 1
+
+
+class _Display(NamedTuple):
+    """How stored pixels are shown: stretched, then transposed, then reversed along each axis."""
+
+    stretch: float
+    transposed: bool
+    across: int
+    down: int
 
 
 class VideoFrame:
-    def __init__(self, frame: av.VideoFrame, conversion: Conversion | None, path: Path) -> None:
-        self._frame, self._conversion, self._path = frame, conversion, path
+    def __init__(
+        self, frame: av.VideoFrame, conversion: Conversion | None, display: _Display, path: Path
+    ) -> None:
+        self._frame, self._conversion, self._display, self._path = frame, conversion, display, path
         self.seconds = frame.time or 0.0
 
     def rgb(self, longest: int | None = None) -> NDArray[np.uint8]:
@@ -37,11 +53,13 @@ class VideoFrame:
                 f"{self._path}: its colors cannot be converted ({error.strerror}). "
                 "Export it again as an ordinary MP4."
             ) from error
-        if longest is not None:
-            pixels = resized(pixels, fitted_size((pixels.shape[1], pixels.shape[0]), longest))
+        stretch, transposed, across, down = self._display
+        size = pixels.shape[1] * stretch, pixels.shape[0]
+        pixels = resized(pixels, fitted_size(size, longest or max(size)))
         if self._conversion:
             pixels = self._conversion(pixels)
-        return np.ascontiguousarray(np.rot90(pixels, round(self._frame.rotation / 90)), np.uint8)
+        shown = pixels.swapaxes(0, 1) if transposed else pixels
+        return np.ascontiguousarray(shown[::down, ::across], np.uint8)
 
 
 def video_frames(path: Path) -> Generator[VideoFrame]:
@@ -51,9 +69,12 @@ def video_frames(path: Path) -> Generator[VideoFrame]:
             coded = stream.codec_context
             coded.thread_type = "AUTO"
             conversion = coded_conversion(coded.color_primaries, coded.color_trc, 16)
+            display = None
             for packet in file.demux(stream):
                 with suppress(av.InvalidDataError):
-                    yield from (VideoFrame(frame, conversion, path) for frame in packet.decode())
+                    for frame in packet.decode():
+                        display = display or _display(stream, frame, path)
+                        yield VideoFrame(frame, conversion, display, path)
 
 
 def has_more_frames(path: Path, most: int) -> bool:
@@ -63,6 +84,22 @@ def has_more_frames(path: Path, most: int) -> bool:
             packets = islice(file.demux(stream), most + 1)
             return (stream.frames or sum(packet.size > 0 for packet in packets)) > most
     return False
+
+
+def _display(stream: av.VideoStream, first: av.VideoFrame, path: Path) -> _Display:
+    stretch = float(stream.sample_aspect_ratio or 1)
+    if not 1 / _MOST_STRETCH <= stretch <= _MOST_STRETCH:
+        raise SourceError(
+            f"{path}: it says that its pixels are {stretch:g} times as wide as high. Export it "
+            "again with square pixels."
+        )
+    # `rotation` cannot tell a mirror image from a turn. The matrix takes (x, y) to
+    # (ax + cy, bx + dy).
+    matrix = first.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else _UNTURNED
+    transposed = abs(b) > abs(a)
+    across, down = (-1 if each < 0 else 1 for each in ((c, b) if transposed else (a, d)))
+    return _Display(stretch, transposed, across, down)
 
 
 def _opened(path: Path) -> av.container.InputContainer:
