@@ -46,7 +46,7 @@ class SourceOptions:
         str | None, _for_meshes("resting (default), modeled, or the most to keep.", "WHICH")
     ] = None
     units: Annotated[
-        str | None, _for_meshes("mm, cm, m, in or ft, if the file states none.", "UNIT")
+        str | None, _for_meshes("mm, cm, m, in or ft, for STL, OBJ, PLY and glTF.", "UNIT")
     ] = None
     up: Annotated[str | None, _for_meshes("The axis that points up, such as y.", "AXIS")] = None
 

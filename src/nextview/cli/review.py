@@ -17,6 +17,7 @@ Sheet = Annotated[
 ]
 
 _MOST_NAMED = 30
+_MOST_LABELS = 10
 
 
 def sheet_target(named: Path | None, model: Path) -> Path:
@@ -33,6 +34,8 @@ def say_enrolled(model: "Model", labels: list[str], path: Path, sheet: Path, as_
         everything = f", which now has {len(objects):,}" * (len(labels) < len(objects))
         enrolled = f"{counted(len(labels), 'object')} ({counted(views, 'view')})"
         terminal.say(f"Enrolled {enrolled} in {path}{everything}.")
+        more = f", and {len(labels) - _MOST_LABELS:,} more" * (len(labels) > _MOST_LABELS)
+        terminal.say(f"Labeled: {', '.join(labels[:_MOST_LABELS])}{more}")
     SHEET.save(draw_contact_sheet(model, suspects, labels), sheet)
     if as_json:
         facts = {"model": str(path), "enrolled": labels, "views": views, "labels": model.labels}

@@ -67,7 +67,14 @@ class FolderReader:
             if not name.lower().startswith(FACE_PREFIX):
                 below += self._object_folder(path / name, depth + 1, textures)
         if len(files) == 1 and not subjects and not below:
-            return [self.file_subject(path / files[0], _folder_label(path))]
+            label, stem = _folder_label(path), _label(stem_of(files[0]))
+            if depth == 0 and self.to_enroll and label != stem:
+                _log.warning(
+                    "%s: labeled %r after its folder, which holds no other object. For the label "
+                    "%r, name the file itself.",
+                    *(path / files[0], label, stem),
+                )
+            return [self.file_subject(path / files[0], label)]
         return subjects + [self.file_subject(path / name) for name in files] + below
 
     def file_subject(self, path: Path, label: str | None = None) -> Subject:
@@ -186,6 +193,8 @@ def _texture_lists(listing: Listing) -> str:
                 raise SourceError(
                     f"{error.filename}: {error.strerror}. Check its rights."
                 ) from None
+    # JSON writes a letter outside ASCII as its number.
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
     return unquote(text).lower()
 
 

@@ -18,12 +18,12 @@ VIDEO_SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts"}
     | {".ogv", ".webm", ".wmv"}
 )
-MESH_SUFFIXES = frozenset({".stl", ".obj", ".ply", ".glb", ".3mf", ".step", ".stp"})
+MESH_SUFFIXES = frozenset({".stl", ".obj", ".ply", ".glb", ".gltf", ".3mf", ".step", ".stp"})
 MOST_PREVIEWS = 2
 """So few photos cannot be an object, so beside a video or mesh they only depict it."""
 
 _UNREAD_MESH_SUFFIXES = frozenset(
-    {".3ds", ".amf", ".blend", ".dae", ".fbx", ".gltf", ".off", ".usdz", ".wrl"}
+    {".3ds", ".amf", ".blend", ".dae", ".fbx", ".off", ".usdz", ".wrl"}
     | {".3dm", ".catpart", ".f3d", ".fcstd", ".iges", ".igs", ".ipt", ".sldprt", ".x_t"}
 )
 _UNREAD_PHOTO_SUFFIXES = frozenset(
@@ -64,7 +64,7 @@ def why_unread(name: str) -> str | None:
     if suffix_of(name) in _UNREAD_PHOTO_SUFFIXES:
         return "this photo format cannot be read. Export it as JPEG or PNG"
     if suffix_of(name) in _UNREAD_MESH_SUFFIXES:
-        return "this 3D format cannot be read. Export it as STL, OBJ, PLY, GLB, 3MF or STEP"
+        return "this 3D format cannot be read. Export it as STL, OBJ, PLY, glTF, GLB, 3MF or STEP"
     return None
 
 
@@ -99,9 +99,20 @@ def list_folder(path: Path) -> Listing:
     listing.photos.sort()
     for names in (listing.videos, listing.meshes, listing.folders):
         names.sort(key=natural_key)
+    _drop_second_exports(listing)
     if not listing.table and (listing.videos or listing.others):
         _settle_companions(listing)
     return listing
+
+
+def _drop_second_exports(listing: Listing) -> None:
+    """Downloads often hold a glTF beside the same part in another format."""
+    texts = [name for name in listing.meshes if suffix_of(name) == ".gltf"]
+    others = {stem_of(name) for name in listing.meshes if name not in texts}
+    for name in texts:
+        if stem_of(name) in others:
+            listing.meshes.remove(name)
+            listing.others.append(name)
 
 
 def _settle_companions(listing: Listing) -> None:

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from nextview.errors import OptionError, SourceError
 from nextview.geometry.view import View
 from nextview.render.mesh import Mesh
+from nextview.sources.mesh_units import METERS
 
 ELEVATIONS = (15.0, 27.5, 40.0, 52.5, 65.0)
 
-_METERS = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254, "ft": 0.3048}
 AXES = {f"{sign}{name}": float(f"{sign}1") * np.eye(3)["xyz".index(name)]
         for name in "xyz" for sign in "+-"}  # fmt: skip
 _TEXELS = 384
@@ -36,9 +36,9 @@ class MeshOptions:
     faces: str | int | None = None
     """One of "resting" (the default), "modeled", or the largest number of resting faces."""
     units: str | None = None
-    """mm, cm, m, in or ft, for the formats that state none."""
+    """mm, cm, m, in or ft, for the formats that state none, and for glTF that is not in meters."""
     up: str | None = None
-    """The axis that points up as modeled, such as "y" or "-z". By default Y for GLB, else Z."""
+    """The axis that points up as modeled, such as "y" or "-z". By default Y for glTF, else Z."""
 
     def __post_init__(self) -> None:
         if self.elevations is not None:
@@ -53,8 +53,8 @@ class MeshOptions:
             raise OptionError(
                 f'faces is {self.faces!r}. Give "resting", "modeled", or a number from 1 up.'
             )
-        if self.units not in (None, *_METERS):
-            raise OptionError(f"units is {self.units!r}. Choose from {', '.join(_METERS)}.")
+        if self.units not in (None, *METERS):
+            raise OptionError(f"units is {self.units!r}. Choose from {', '.join(METERS)}.")
         if self.up is not None:
             up = str(self.up).lower().rjust(2, "+")
             if up not in AXES:
@@ -76,16 +76,18 @@ class Laid(NamedTuple):
     textured: bool
     faces: list[Resting]
     elevations: Sequence[float]
+    notices: Sequence[str] = ()
 
 
 def laid_mesh(path: Path, options: MeshOptions) -> Laid:
     # trimesh, SciPy and Numba take a second to import, which only meshes should cost.
-    from nextview.sources.mesh_file import read_mesh
+    from nextview.sources.mesh_file import is_gltf, read_sized
     from nextview.sources.resting import DOWN, Face, laid_on, resting_faces
 
     suffix = path.suffix.lower()
-    upright = laid_on(-AXES[options.up or ("+y" if suffix == ".glb" else "+z")])
-    mesh = _with_fitted_textures(read_mesh(path, _METERS.get(options.units or "")))
+    upright = laid_on(-AXES[options.up or ("+y" if is_gltf(path) else "+z")])
+    read, notices = read_sized(path, options.units)
+    mesh = _with_fitted_textures(read)
     if options.faces == "modeled":
         faces = [Face(DOWN, 1.0)]
     else:
@@ -97,6 +99,7 @@ def laid_mesh(path: Path, options: MeshOptions) -> Laid:
         _is_textured(mesh, from_cad=suffix in (".step", ".stp", ".3mf")),
         [Resting(_face_name(f.down @ upright), f.chance, laid_on(f.down) @ upright) for f in faces],
         options.elevations or ELEVATIONS,
+        notices,
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import trimesh
@@ -15,22 +15,50 @@ from nextview.imaging.color import linear_from_srgb
 from nextview.render.mesh import UNTEXTURED, Mesh, unique_rows
 from nextview.sources.mesh_formats import glb, obj, ply, step, stl, three_mf
 from nextview.sources.mesh_formats.source import EXPORT_AGAIN, Source
+from nextview.sources.mesh_units import METERS, gltf_unit, unstated_unit
 
 MAX_BYTES = 500_000_000
 MAX_TRIANGLES = 5_000_000
 
 _FORMATS = {"stl": stl, "obj": obj, "ply": ply, "glb": glb, "3mf": three_mf}
-_FORMATS |= {"step": step, "stp": step}
+_FORMATS |= {"gltf": glb, "step": step, "stp": step}
 
 
-def read_mesh(path: Path, meters_per_unit: float | None = None) -> Mesh:
-    """All bodies of a file as one mesh, in meters, in the file's own axes.
+class Sized(NamedTuple):
+    mesh: Mesh
+    notices: tuple[str, ...] = ()
+    """That its unit was guessed."""
 
-    `meters_per_unit` is for the formats that state no unit.
-    """
+
+def read_mesh(path: Path, meters_per_unit: float = 1.0) -> Mesh:
+    """For a file whose unit is known. `meters_per_unit` is for the formats that state none."""
+    mesh, stated_unit = _read(path)
+    return mesh.transformed(np.eye(3) * (stated_unit or meters_per_unit))
+
+
+def read_sized(path: Path, units: str | None) -> Sized:
+    """For a user's file, in meters."""
+    mesh, meters = _read(path)
+    if meters is not None:
+        return Sized(mesh.transformed(np.eye(3) * meters))
+    unit = (gltf_unit if is_gltf(path) else unstated_unit)(_length(mesh), units)
+    notices = (f"{path}: {unit.doubt}",) if unit.doubt else ()
+    return Sized(mesh.transformed(np.eye(3) * METERS[unit.name]), notices)
+
+
+def is_gltf(path: Path) -> bool:
+    return _FORMATS.get(path.suffix.lower()[1:]) is glb
+
+
+def _length(mesh: Mesh) -> float:
+    return float(np.ptp(mesh.vertices, axis=0).max())
+
+
+def _read(path: Path) -> tuple[Mesh, float | None]:
+    """All bodies as one mesh, in the file's own axes and unit; and that unit, if it is stated."""
     form, source = path.suffix.lower()[1:], Source(path, MAX_BYTES, MAX_TRIANGLES)
     if form not in _FORMATS:
-        raise source.refusal("this is no mesh format. Give STL, OBJ, PLY, GLB, 3MF or STEP.")
+        raise source.refusal("this is no mesh format. Give STL, OBJ, PLY, glTF, GLB, 3MF or STEP.")
     if _FORMATS[form] is step and find_spec("cascadio") is None:
         raise source.refusal(
             'STEP needs an extra. Run pip install "nextview[step]", or export it as STL.'
@@ -54,12 +82,9 @@ def read_mesh(path: Path, meters_per_unit: float | None = None) -> Mesh:
             "Export it again as a surface mesh."
         )
     mesh = Mesh.join(bodies).welded()
-    length = float(np.ptp(mesh.vertices, axis=0).max())
-    if not 0 < length < np.inf:
+    if not 0 < _length(mesh) < np.inf:
         raise source.refusal(f"its coordinates are NaN, infinite or alike. {EXPORT_AGAIN}")
-    # Nothing on a turntable is under 2 mm long, so such a file is in meters.
-    unit = stated_unit or meters_per_unit or (1.0 if length < 2 else 0.001)
-    return mesh.transformed(np.eye(3) * unit)
+    return mesh, stated_unit
 
 
 def to_glb(mesh: Mesh) -> bytes:

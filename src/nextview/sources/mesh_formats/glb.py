@@ -1,4 +1,4 @@
-"""Binary glTF 2.0: the default scene at rest, in its base colors."""
+"""glTF 2.0, binary or text: the default scene at rest, in its base colors."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _READ_OR_HARMLESS = (
 
 def read(source: Source, data: bytes | None = None) -> Bodies:
     scene = _Scene(source, Buffers(source, source.read() if data is None else data))
-    return Bodies(list(scene.bodies()), 1.0)
+    return Bodies(list(scene.bodies()))
 
 
 class _Scene:

@@ -1,4 +1,4 @@
-"""A GLB file's JSON, and the arrays and images that it points to."""
+"""A glTF or GLB file's JSON, and the arrays and images that it points to."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from nextview.sources.mesh_formats.source import Source
+from nextview.sources.mesh_formats.source import Source, text_of
 
 Json: TypeAlias = dict[str, Any]
 
@@ -20,13 +20,16 @@ _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 class Buffers:
     def __init__(self, source: Source, data: bytes) -> None:
-        magic, version, _, length = struct.unpack_from("<4sIII", data)
-        if magic != b"glTF":
-            raise ValueError("it has no header")
-        if version != 2:
-            raise source.unread(f"glTF {version}")
-        self.tree: Json = json.loads(data[20 : 20 + length].decode(errors="replace").rstrip("\0"))
-        self._source, self._own = source, memoryview(data)[28 + length :]
+        text, own = data, memoryview(b"")
+        if data.startswith(b"glTF"):
+            version, _, length = struct.unpack_from("<III", data, 4)
+            if version != 2:
+                raise source.unread(f"glTF {version}")
+            text, own = data[20 : 20 + length], memoryview(data)[28 + length :]
+        self.tree: Json = json.loads(text_of(text).rstrip("\0"))
+        if not str(stated := self.tree.get("asset", {}).get("version", 2)).startswith("2"):
+            raise source.unread(f"glTF {stated}")
+        self._source, self._own = source, own
         self._named: dict[str, bytes] = {}
 
     def array(self, index: int) -> np.ndarray:

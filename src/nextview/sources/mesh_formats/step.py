@@ -24,4 +24,4 @@ def read(source: Source) -> Bodies:
             "are not followed. Export the assembly as one file."
         )
     converted = cascadio.load(data, "step")
-    return glb.read(source, converted) if converted else Bodies([])
+    return Bodies(glb.read(source, converted).meshes if converted else [], 1.0)
