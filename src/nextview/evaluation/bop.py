@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.errors import SourceError
+from nextview.evaluation.bop_layout import Layout, is_bop
 from nextview.geometry.intrinsics import Intrinsics
 from nextview.geometry.rigid import inverse, pose_from, rotation_by
 from nextview.imaging.read import read_image
 from nextview.sources.mesh_file import read_mesh
 
-TARGETS = "test_targets_bop19.json"
+__all__ = ["DataSet", "Pose", "Shot", "is_bop", "label_of"]
+
+_LEAST_VISIBLE = 0.1
+"""The share of an instance that must show for BOP to count it."""
 _ROUND_STEPS = 315
 """As BOP's toolkit divides a continuous symmetry."""
 
@@ -39,22 +42,24 @@ class Shot(NamedTuple):
 
 
 class DataSet:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, source: Path) -> None:
+        self._layout = Layout.of(source)
+        self.folder = self._layout.root
         self._vertices: dict[int, NDArray[np.float64]] = {}
 
     @cached_property
     def shots(self) -> list[Shot]:
         try:
-            targets: dict[int, dict[int, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
-            for each in _json(self.folder / TARGETS):
-                targets[each["scene_id"]][each["im_id"]][each["obj_id"]] = each["inst_count"]
-            return [s for scene in sorted(targets) for s in self._shots_of(scene, targets[scene])]
-        except (KeyError, TypeError, ValueError, StopIteration) as error:
+            scenes = sorted(self._listed().items())
+            shots = [shot for scene, images in scenes for shot in self._shots_of(scene, images)]
+        except (KeyError, TypeError, ValueError) as error:
             raise SourceError(
-                f"{self.folder}: a test image, or its entry {error}, is missing or not in BOP's "
-                "format. Unpack the whole test set with its true poses."
+                f"{self._layout.split}: an entry ({error}) is missing or not in BOP's format. "
+                "Unpack the whole split with its true poses."
             ) from None
+        if not any(shot.targets for shot in shots):
+            raise SourceError(f"{self._layout.split}: it shows no objects. Name another split.")
+        return shots
 
     def diameter(self, number: int) -> float:
         return float(self._infos[str(number)]["diameter"]) / 1000
@@ -88,38 +93,51 @@ class DataSet:
 
     @cached_property
     def _models(self) -> Path:
-        evaluated = self.folder / "models_eval"
-        return evaluated if evaluated.is_dir() else self.folder / "models"
+        return self._layout.models()
 
     @cached_property
     def _infos(self) -> Any:
         return _json(self._models / "models_info.json")
 
-    def _shots_of(self, scene: int, targets: dict[int, dict[int, int]]) -> Iterator[Shot]:
-        folder = min(self.folder.glob(f"test*/{scene:06}"))
+    def _listed(self) -> dict[int, dict[int, dict[int, int]]]:
+        """By scene and image, how many of each object count. What is empty is left to the truth."""
+        if (file := self._layout.targets()) is None:
+            return {scene: {} for scene in self._layout.scenes()}
+        listed: dict[int, dict[int, dict[int, int]]] = defaultdict(dict)
+        for each in _json(file):
+            counts = listed[each["scene_id"]].setdefault(each["im_id"], {})
+            if "obj_id" in each:  # The list of 2024 names only the images.
+                counts[each["obj_id"]] = each["inst_count"]
+        return listed
+
+    def _shots_of(self, scene: int, listed: dict[int, dict[int, int]]) -> Iterator[Shot]:
         cameras, poses, infos = (
-            _json(folder / f"scene_{n}.json") for n in ("camera", "gt", "gt_info")
+            _json(self._layout.scene_file(scene, kind)) for kind in ("camera", "gt", "gt_info")
         )
-        for image in sorted(targets):
+        for image in sorted(listed or map(int, poses)):
             camera, truths = cameras[str(image)], defaultdict(list)
-            pairs = zip(poses[str(image)], infos[str(image)], strict=True)
+            pairs = list(zip(poses[str(image)], infos[str(image)], strict=True))
             for pose, _ in sorted(pairs, key=lambda pair: -pair[1]["visib_fract"]):
                 truths[pose["obj_id"]].append(_pose(pose["cam_R_m2c"], pose["cam_t_m2c"]))
+            targets = listed.get(image) or Counter(
+                pose["obj_id"] for pose, info in pairs if info["visib_fract"] >= _LEAST_VISIBLE
+            )
+            if any(len(truths[number]) < count for number, count in targets.items()):
+                raise ValueError(f"a true pose in image {image} of scene {scene}")
+            if "cam_model" in camera and "cam_K" not in camera:
+                raise SourceError(
+                    f"{self._layout.scene_file(scene, 'camera')}: it has a cam_model, as for a "
+                    "fisheye lens. Undistort the images, and give their cam_K."
+                )
             fx, _, cx, _, fy, cy, *_ = camera["cam_K"]
             place = (
                 inverse(_pose(camera["cam_R_w2c"], camera["cam_t_w2c"]))
                 if "cam_R_w2c" in camera
                 else None
             )
-            path = next(
-                path for kind in ("rgb", "gray") for path in folder.glob(f"{kind}/{image:06}.*")
-            )
+            path = self._layout.image(scene, image)
             lens = Intrinsics(fx, fy, cx, cy, size=read_image(path, longest=16).full_size)
-            yield Shot(scene, image, path, lens, place, truths, targets[image])
-
-
-def is_bop(path: str | os.PathLike[str]) -> bool:
-    return Path(path, TARGETS).expanduser().is_file()
+            yield Shot(scene, image, path, lens, place, truths, dict(targets))
 
 
 def label_of(number: int) -> str:
