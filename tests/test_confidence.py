@@ -3,18 +3,18 @@
 import numpy as np
 import pytest
 
-from nextview.evidence.confidence import MOST_NATS, Confidence, Standings, fitted_offset
+from nextview.evidence.calibrator import Odds
+from nextview.evidence.confidence import Confidence, fitted_offset
+from nextview.evidence.match import Standings
 from nextview.meshes.metric import size_nats
 from nextview.meshes.ruler import Apparent, Ruler
 
 
-def test_the_leader_gets_its_familiarity_and_the_others_their_margins():
+def test_the_leader_gets_its_own_odds_and_the_others_their_margins():
     standings = Standings({0: 3.0, 1: 7.0}, {0: 8.0, 1: 2.0})
-    assert Confidence().levels(standings, 1) == {1: 2.0, 0: -2.0}
-    assert Confidence(2.0, 1.0).levels(standings, 10) == pytest.approx(
-        {1: 3 + np.log(10), 0: 1 + np.log(10)}
-    )
-    assert Confidence().levels(Standings({0: 0.0}, {0: 99.0}), 1) == {0: MOST_NATS}
+    assert Confidence().weighed(standings) == (Odds(2.0), {1: 0.0, 0: -4.0})
+    assert Confidence(2.0, 1.0).weighed(standings) == (Odds(3.0), {1: 0.0, 0: -2.0})
+    assert Confidence().weighed(Standings({0: 0.0}, {0: 99.0}))[0].known < 10
 
 
 @pytest.mark.parametrize("temperature", [0.7, 2.0])

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nextview import Recognizer, View
+from nextview.evidence.calibrator import calibrator
 from nextview.imaging.edges import edges
 from nextview.imaging.frame import Frame
 from nextview.imaging.normalize import Extent, extent_of
@@ -17,8 +18,8 @@ from nextview.imaging.patch import Patch
 from nextview.inference.slips import CHANCES, slipped
 from nextview.render.parts import random_part
 from nextview.turntable.colors import color_fit
-from nextview.turntable.fitted import fitted
 from nextview.turntable.residual import MAP_SIDE, Residual, residual
+from nextview.turntable.tolerance import tolerances
 from nextview.turntable.trials import fit_temperature
 from tests.bench import enrolled, frame
 
@@ -68,7 +69,7 @@ def test_parallax_is_allowed_for_by_the_gap():
 def test_a_tolerance_grows_with_every_cause_and_its_bound_holds(seed, gap, usual):
     levels, left = np.random.default_rng(seed).integers(0, 200, (2, MAP_SIDE, MAP_SIDE), np.uint8)
     found = Residual(levels, int(levels.max()), usual, gap)
-    for tolerance in fitted().alone, fitted().among_rivals:
+    for tolerance in tolerances().alone, tolerances().among_rivals:
         nats = tolerance.nats(found, left)
         assert nats.max() <= tolerance.bound(found) + 1e-4
         assert (tolerance.nats(found._replace(gap=gap + 1, usual=usual + 1), left) < nats).all()
@@ -118,7 +119,7 @@ def test_a_shade_counts_only_on_a_backdrop_that_shows_the_lamp(color):
 
 
 def test_the_network_does_not_guess_beyond_what_it_was_fitted_on():
-    network = fitted().network
+    network = calibrator("turntable")
     highest = dict(zip(network.names, network.bounds[1], strict=True))
     assert network.odds({name: value + 100 for name, value in highest.items()}) == network.odds(
         highest
@@ -150,7 +151,7 @@ def test_a_frames_evidence_adds_up_to_its_odds_against_a_stranger():
         result = recognizer.observe(image, at=View(0))
         evidence = model.appearance.evidence(Frame(image), [])
         enrolled_odds = np.exp(evidence.log_likelihood(range(3)), dtype=np.float64).mean()
-        expected = np.exp(evidence.look.odds.proposed) + np.exp(evidence.rest)
+        expected = np.exp(evidence.known) + np.exp(evidence.rest)
         assert enrolled_odds == pytest.approx(expected, rel=0.05)
         assert recognizer.belief.unknown == pytest.approx(1 / (1 + 9 * enrolled_odds), rel=0.05)
         assert sum(recognizer.belief.probabilities().values()) <= 1 + 1e-9

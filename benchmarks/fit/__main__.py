@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.fit import familiarity, tolerance
 from benchmarks.speed.timing import one_thread
-from nextview.turntable.fitted import FILE, Network, Tolerance
+from nextview.turntable.tolerance import FILE, Network, Tolerance
 
 MARKED_FRAMES, MODELS, FRAMES = 20, 98, 300
 

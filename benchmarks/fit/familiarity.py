@@ -20,10 +20,10 @@ from benchmarks.scenes.unlike import second_photo
 from nextview.imaging.cutout import cut_out
 from nextview.imaging.normalize import without_holes
 from nextview.imaging.types import Cutout
-from nextview.turntable.fitted import Network
-from nextview.turntable.observation import TurntableObservation
-from nextview.turntable.scores import Match
+from nextview.turntable.match import TurntableMatch
+from nextview.turntable.ranking import Ranking
 from nextview.turntable.shared_views import GalleryViews
+from nextview.turntable.tolerance import Network
 
 STRANGER, PROPOSED, SPOILED = range(3)
 _FITS, _UNITS, _DECAY = 6, 12, 2.0
@@ -51,7 +51,7 @@ class Trial(NamedTuple):
 def staged(number: int, frames: int) -> tuple[nextview.Model, list[Shown]]:
     """A small model of some kind, and frames of its own objects and of as many others."""
     rng = np.random.default_rng([number, 1])
-    look, pool = _pool(number)
+    match, pool = _pool(number)
     order = [pool[index] for index in rng.permutation(len(pool))]
     size = min(rng.choice(_SIZES), len(pool) - 5)
     known, others, step = order[:size], order[size:], int(rng.choice(_STEPS))
@@ -61,14 +61,14 @@ def staged(number: int, frames: int) -> tuple[nextview.Model, list[Shown]]:
 
     def likeness(other: Turntable) -> float:
         point = model.gallery.point_of(cut_out(other.photo(other.shown[0])).rgba)
-        return Match(model.gallery, point).best
+        return Ranking(model.gallery, point).best
 
     # Strangers that are like something enrolled teach the most, so they are shown more often.
     nearest, shown = sorted(others, key=likeness, reverse=True), []
     again = scenes.get("second-photos").objects
     for count in range(frames):
         one = known[rng.integers(size)] if count % 2 else _stranger(known, nearest, rng)
-        name, change = turntables.conditions(look, rng)
+        name, change = turntables.conditions(match, rng)
         photo = one.photo(one.shown[rng.integers(len(one.shown))])
         if not count % 2 and rng.random() < _REPRINTED:
             own = known[rng.integers(size)]
@@ -77,7 +77,7 @@ def staged(number: int, frames: int) -> tuple[nextview.Model, list[Shown]]:
             ) is not None:
                 one, photo = replace(own, label="reprinted"), other
         photo = change(photo, rng)
-        if look == "gray" and one.label in again and rng.random() < 0.8:
+        if match == "gray" and one.label in again and rng.random() < 0.8:
             name, photo = "real", second_photo(one.label, 5 + 10 * rng.integers(36))
         if cutout := cut_out(disturb(photo, rng)):
             shown.append(Shown(cutout, one.label, name))
@@ -88,10 +88,12 @@ def trials(model: nextview.Model, shown: Sequence[Shown]) -> Iterator[Trial]:
     gallery = model.gallery
     views = GalleryViews(gallery)
     for cutout, label, conditions in shown:
-        look = TurntableObservation(views, cutout)
-        family = {gallery.faces[f].label for f in (look.match.face, *look.match.near_duplicates)}
+        match = TurntableMatch(views, cutout)
+        family = {
+            gallery.faces[f].label for f in (match.ranking.face, *match.ranking.near_duplicates)
+        }
         truth = PROPOSED if label in family else SPOILED if label in model.labels else STRANGER
-        yield from [Trial(look.measurements, truth)] * (_REAL_WEIGHT if conditions == "real" else 1)
+        yield from [Trial(match.cues, truth)] * (_REAL_WEIGHT if conditions == "real" else 1)
 
 
 def fit(found: Sequence[Trial]) -> Network:

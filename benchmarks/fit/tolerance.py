@@ -15,11 +15,11 @@ from benchmarks.scenes import coil
 from benchmarks.scenes.disturb import disturb
 from nextview import Photo, View
 from nextview.imaging.cutout import cut_out
-from nextview.turntable.fitted import Tolerance
-from nextview.turntable.observation import TurntableObservation
+from nextview.turntable.match import TurntableMatch
 from nextview.turntable.references import SURE_GAP
 from nextview.turntable.residual import MAP_SIDE, Residual
 from nextview.turntable.rivals import least_left
+from nextview.turntable.tolerance import Tolerance
 
 _CELLS = 80
 """Of a good frame, those with the largest residuals."""
@@ -52,23 +52,23 @@ def trials(frames: int) -> Iterator[Trial]:
         for _ in range(frames):
             photo = turntable.photo(turntable.shown[rng.integers(len(turntable.shown))])
             photo = turntables.other_camera(rng)(photo, rng) if rng.random() < 0.15 else photo
-            good = TurntableObservation(views, cut_out(disturb(photo, rng)))
-            own, rival = (views.own(f, int(good.match.believed(f).argmax())) for f in (0, 1))
+            good = TurntableMatch(views, cut_out(disturb(photo, rng)))
+            own, rival = (views.own(f, int(good.ranking.believed(f).argmax())) for f in (0, 1))
             if good.is_blurred or not (own.are_near and rival.are_near):
                 continue
             painted, center = _painted(good, rng)
             # Painting changes no outline, so that the two frames' cells are the same.
-            marked = TurntableObservation(views, replace(good.cutout, rgba=painted))
+            marked = TurntableMatch(views, replace(good.cutout, rgba=painted))
             held_out = views.held_out(own.photos[0])
-            for look in good, marked:
-                residual = look.comparison.residual(own)
-                glances = look.comparison.glance(own), good.comparison.glance(rival)
+            for match in good, marked:
+                residual = match.comparison.residual(own)
+                glances = match.comparison.glance(own), good.comparison.glance(rival)
                 left = least_left(glances)[residual.gap]
                 cells = _terms(residual, held_out, left)
-                if look is good:
+                if match is good:
                     yield Trial(cells[np.argsort(-cells[:, 0])[:_CELLS]], False)
                 else:
-                    yield Trial(np.resize(cells[_cells_around(center, look)], (_CELLS, 6)), True)
+                    yield Trial(np.resize(cells[_cells_around(center, match)], (_CELLS, 6)), True)
 
 
 def fit(found: Sequence[Trial], among_rivals: bool) -> Tolerance:
@@ -96,9 +96,9 @@ def _terms(residual: Residual, held_out: np.ndarray, rival: np.ndarray) -> np.nd
     return np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float64).reshape(-1, len(terms))
 
 
-def _painted(look: TurntableObservation, rng: np.random.Generator) -> tuple[np.ndarray, tuple]:
+def _painted(match: TurntableMatch, rng: np.random.Generator) -> tuple[np.ndarray, tuple]:
     """The cut-out with a dot on it, and the dot's place in the frame."""
-    rgba, radius = look.cutout.rgba, rng.uniform(2.2, 6)
+    rgba, radius = match.cutout.rgba, rng.uniform(2.2, 6)
     depth = cv2.distanceTransform(np.pad(rgba[..., 3] // 128, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
     rows, columns = np.nonzero(depth >= min(radius + 2, depth.max()))
     down, across = np.indices(depth.shape)
@@ -111,10 +111,10 @@ def _painted(look: TurntableObservation, rng: np.random.Generator) -> tuple[np.n
             break
     painted = rgba.copy()
     painted[..., :3] = np.rint(rgba[..., :3] + cover[..., None] * change)
-    return painted, (look.cutout.box[0] + columns[at], look.cutout.box[1] + rows[at])
+    return painted, (match.cutout.box[0] + columns[at], match.cutout.box[1] + rows[at])
 
 
-def _cells_around(center: tuple, look: TurntableObservation) -> np.ndarray:
-    cell = look.comparison.frame.side // MAP_SIDE
+def _cells_around(center: tuple, match: TurntableMatch) -> np.ndarray:
+    cell = match.comparison.frame.side // MAP_SIDE
     middles = (np.indices((MAP_SIDE, MAP_SIDE))[::-1].reshape(2, -1).T + 0.5) * cell
-    return np.argsort(np.linalg.norm(look.in_frame(middles) - center, axis=1))[:9]
+    return np.argsort(np.linalg.norm(match.in_frame(middles) - center, axis=1))[:9]

@@ -121,10 +121,10 @@ def is_crowded(frame: Frame) -> bool:
     return not frame.canvas.is_outlined and sum(area > COMPANY * max(areas) for area in areas) > 1
 
 
-def is_fixture(part: Region, canvas: Canvas, familiarity: float) -> bool:
+def is_fixture(part: Region, canvas: Canvas, known: float) -> bool:
     """A rail or a clamp reaches a little way into the frame, and resembles nothing enrolled."""
     is_small = part.window.side < _SMALL * max(canvas.size)
-    return familiarity < _FAMILIAR and is_small and _is_at_edge(part, canvas)
+    return known < _FAMILIAR and is_small and _is_at_edge(part, canvas)
 
 
 def _is_at_edge(part: Region, canvas: Canvas) -> bool:

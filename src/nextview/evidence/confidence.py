@@ -2,31 +2,18 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_NATS, SPOILED = 9.0, -2.5
-"""What one frame can say for an object over a stranger; and against, as it may be misread."""
-_LISTED, _MOST_CHANCE = 9.0, 4.5
+from nextview.evidence.calibrator import Odds
+from nextview.evidence.match import Standings
+
+_MOST_NATS = 9.0
+"""What one frame can say for an object over something else."""
 _TEMPERATURE_SPREAD, _MOST_FAMILIARITY = 0.3, 2.0
-
-
-class Standings(NamedTuple):
-    """Of the objects that were compared with one frame, by their numbers."""
-
-    scores: Mapping[int, float]
-    """Log-likelihoods, up to a constant."""
-    familiarities: Mapping[int, float]
-    """The nats that each would have over a stranger, if it led."""
-
-    def leader(self, without: int | None = None) -> int | None:
-        others = (each for each in self.scores if each != without)
-        return max(others, key=self.scores.__getitem__, default=None)
 
 
 @dataclass(frozen=True)
@@ -38,17 +25,12 @@ class Confidence:
     ruler: Sequence[float] | None = None
     """A `Ruler`'s numbers, if the camera is fixed."""
 
-    def levels(self, standings: Standings, among: int) -> dict[int, float]:
-        """Each object's log-likelihood over a stranger's, the leader first.
-
-        A stranger would resemble any one of `among` objects in its first frame, and that one again
-        in the next.
-        """
+    def weighed(self, standings: Standings) -> tuple[Odds, dict[int, float]]:
+        """The leader's odds, and the nats that each object is behind it, the leader first."""
         ranked = sorted(standings.scores.items(), key=lambda each: -each[1])
         leader, best = ranked[0]
-        top = min(standings.familiarities[leader] + self.familiarity, MOST_NATS)
-        top += min(math.log(among), _MOST_CHANCE)
-        return {each: top + (score - best) / self.temperature for each, score in ranked}
+        odds = Odds(min(standings.known[leader] + self.familiarity, _MOST_NATS))
+        return odds, {each: (score - best) / self.temperature for each, score in ranked}
 
     @classmethod
     def fit(cls, trials: Sequence[tuple[int, Standings]]) -> Confidence:
@@ -57,15 +39,15 @@ class Confidence:
         surprise = (np.log(temperatures) / _TEMPERATURE_SPREAD) ** 2 / 2
         own, strange = [], []
         for truth, standings in trials:
-            scores, familiarities = standings
+            scores, known = standings
             if (rival := standings.leader(without=truth)) is not None:
-                strange.append(familiarities[rival])
+                strange.append(known[rival])
             if truth in scores:
                 margins = np.fromiter(scores.values(), float) - scores[truth]
                 surprise += np.minimum(
-                    np.logaddexp.reduce(margins / temperatures[:, None], axis=1), MOST_NATS
+                    np.logaddexp.reduce(margins / temperatures[:, None], axis=1), _MOST_NATS
                 )
-                own.append(familiarities[truth])
+                own.append(known[truth])
         return cls(float(temperatures[surprise.argmin()]), fitted_offset(own, strange))
 
 
@@ -76,9 +58,3 @@ def fitted_offset(own: Sequence[float], strange: Sequence[float]) -> float:
     surprise: NDArray[np.float64] = np.logaddexp(0, -np.add.outer(offsets, own)).sum(axis=1)
     surprise += np.logaddexp(0, np.add.outer(offsets, strange)).sum(axis=1)
     return float(offsets[(surprise + offsets**2 / 2).argmin()])
-
-
-def listed(levels: Mapping[int, float]) -> list[int]:
-    """The objects that stand out from the rest."""
-    least = min(max(levels.values()), 0) - _LISTED
-    return [each for each, level in levels.items() if level > least]

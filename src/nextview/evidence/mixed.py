@@ -4,31 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.evidence.backend import Backend
+from nextview.evidence.frame_evidence import FrameEvidence
 from nextview.geometry.lattice import Lattice
-from nextview.imaging.face import Face
 from nextview.imaging.frame import Frame
-from nextview.inference.evidence import Appearance, Evidence, Findings, FrameQuality, Sights
+from nextview.inference.evidence import Evidence, Findings, FrameQuality, Sights
 
 _ROW_STEP = 7.0
 _UNSEEN = -3.0
 """The log-likelihood of a face whose appearance finds nothing in a frame."""
 _UNLIKE = -5.0
 """What any view is expected to say against a face of another appearance."""
-
-
-class Backend(Appearance, Protocol):
-    """An appearance that can be shown frames."""
-
-    @property
-    def faces(self) -> Sequence[Face]: ...
-
-    def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> Evidence | None:
-        """What a frame says beyond the `earlier` ones of its run; `None` if it shows nothing."""
 
 
 class MixedBackend:
@@ -45,8 +35,9 @@ class MixedBackend:
 
     def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> MixedEvidence | None:
         mixed = [each for each in earlier if isinstance(each, MixedEvidence)]
+        objects = sum(part.objects for part in self.parts)
         found = [
-            part.evidence(frame, [own for each in mixed if (own := each.parts[number])])
+            part.evidence(frame, [own for each in mixed if (own := each.parts[number])], objects)
             for number, part in enumerate(self.parts)
         ]
         return MixedEvidence(self, found) if any(found) else None
@@ -96,13 +87,25 @@ class MixedBackend:
 @dataclass(frozen=True, eq=False)
 class MixedEvidence:
     appearance: MixedBackend
-    parts: Sequence[Evidence | None]
+    parts: Sequence[FrameEvidence | None]
 
     @property
     def quality(self) -> FrameQuality:
         """The best of the parts', as the others may not know the object."""
         order = [FrameQuality.OK, FrameQuality.BLURRED, FrameQuality.POOR, FrameQuality.EMPTY]
         return min((part.quality for part in self.parts if part), key=order.index)
+
+    @property
+    def known(self) -> float:
+        return self._best.known
+
+    @property
+    def weight(self) -> float:
+        return self._best.weight
+
+    @property
+    def _best(self) -> FrameEvidence:
+        return max(filter(None, self.parts), key=lambda part: part.known)
 
     @property
     def shortlist(self) -> list[int]:
@@ -136,6 +139,9 @@ class MixedEvidence:
                 parts[number] = part.closer(own, slack)
         same = all(new is old for new, old in zip(parts, self.parts, strict=True))
         return self if same else replace(self, parts=parts)
+
+    def continued(self) -> MixedEvidence:
+        return replace(self, parts=[part and part.continued() for part in self.parts])
 
     def findings(
         self, face: int, azimuth: float, elevation: float, slack: float, inspect: bool

@@ -54,6 +54,11 @@ class Situation(NamedTuple):
     is_metric: bool = False
     """Whether the pose is a rotation in the world, and not an azimuth on a rig."""
 
+    dissent: Callable[[], tuple[int, str] | None] = lambda: None
+    """A frame that surely shows another object than the leader, and that object's label."""
+    is_unconfirmed: bool = False
+    """Whether the belief rests on one frame that contradicts the earlier ones."""
+
     @property
     def separated(self) -> float:
         """The probability of the leading object among those enrolled."""
@@ -74,8 +79,14 @@ class RiskRule:
     def __call__(self, now: Situation) -> Verdict:
         if not now.usable_frames:
             return Verdict(Status.UNDECIDED if now.moves_left else Status.AMBIGUOUS, NO_FRAME)
+        if now.is_unconfirmed:
+            status = Status.UNDECIDED if now.moves_left else Status.AMBIGUOUS
+            return Verdict(status, "This view contradicts the earlier ones, and needs another.")
         sure = now.separated * (1 - now.stranger) >= 1 - self.risk
         if sure and now.stranger <= _MOST_STRANGER_RISK:
+            if dissent := now.dissent():
+                views = f"View {dissent[0] + 1} shows {dissent[1]}, and others {_leader(now)}"
+                return Verdict(Status.AMBIGUOUS, f"{views}. Reset for each part.")
             if now.moves_left and now.has_suspect:
                 return _second_look(now)
             if now.moves_left and now.has_sides_left():

@@ -14,7 +14,7 @@ from enum import StrEnum
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from nextview.geometry.lattice import Lattice
 
@@ -72,15 +72,6 @@ class Sights(NamedTuple):
     """Shaped like `azimuth`."""
 
 
-def fresh_share(squared_distances: ArrayLike) -> float:
-    """How much a frame counts, from its distances to earlier ones: 1 if far, about 0 if a repeat.
-
-    The unit is the distance within which frames share their errors.
-    """
-    repeats = 1 / np.expm1(np.minimum(squared_distances, 50) + 1e-3)
-    return float(1 / (1 + repeats.sum()))
-
-
 class Flaw(NamedTuple):
     """A place where a frame differs from the object that it was checked against."""
 
@@ -128,6 +119,14 @@ class Evidence(Protocol):
     def quality(self) -> FrameQuality: ...
 
     @property
+    def known(self) -> float:
+        """The log odds, by this frame alone, that it shows its best match and nothing else."""
+
+    @property
+    def weight(self) -> float:
+        """From 1 down to 0, as it repeats an earlier frame. All that it says counts this much."""
+
+    @property
     def shortlist(self) -> Sequence[int]:
         """The faces that stand out from the rest."""
 
@@ -154,6 +153,9 @@ class Evidence(Protocol):
 
         It is asked again whenever others come to lead, so it should not repeat work.
         """
+
+    def continued(self) -> Evidence:
+        """The same, for a longer run. What that run works out stays unknown to this one."""
 
     def findings(
         self, face: int, azimuth: float, elevation: float, slack: float, inspect: bool

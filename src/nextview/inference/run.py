@@ -16,13 +16,11 @@ from nextview.geometry.view import View
 from nextview.inference.belief import Belief, Hypotheses
 from nextview.inference.evidence import (
     ANYWHERE,
-    SHARED_DEGREES,
     Appearance,
     Evidence,
     Findings,
     FrameQuality,
     Sights,
-    fresh_share,
 )
 from nextview.inference.fusion import Filter, Fusion, Measurement, log_totals
 from nextview.inference.grid import GridFilter
@@ -30,7 +28,7 @@ from nextview.inference.motion import Noise, diffused, heights_for
 from nextview.inference.prior import ENROLLED_LOG_ODDS, Prior
 from nextview.inference.slips import NOTICED, Slip, diagnosis
 
-_NEGLIGIBLE = 0.01
+_NEGLIGIBLE, _SURE = 0.01, math.log(99)
 _ROUNDS, _EXAMINED_PER_ROUND, _POSES_EXAMINED = 4, 24, 6
 _FLANK = 25.0
 _AT_ZERO = View(0)
@@ -63,7 +61,7 @@ class Setup:
 
 
 @dataclass(frozen=True, eq=False)
-class Observation:
+class Taken:
     evidence: Evidence | None
     """`None` for a frame that shows nothing."""
     view: View | None
@@ -91,11 +89,14 @@ class Run:
 
     def __init__(self, setup: Setup, prior: Prior) -> None:
         self.setup, self.prior = setup, prior
-        self.frames: list[Observation] = []
+        self.frames: list[Taken] = []
         self.first = 0
         """The frames before this one may be of another part, and no longer count."""
         self.counted: list[int] = []
         """The frames from there on that added something."""
+        self.is_unconfirmed = False
+        """Whether it rests on the frame that broke with the earlier ones, which may be a stray."""
+        self._swaps = 0
         self._turns: list[float] = []
         self._faces = list(prior.favored)
         self._log_odds = math.inf if setup.of_paper else ENROLLED_LOG_ODDS
@@ -108,8 +109,12 @@ class Run:
         """`picture` is asked for after the frame has been seen, and so found to be readable."""
         run = copy(self)
         vars(run).update({k: list(v) for k, v in vars(self).items() if isinstance(v, list)})
-        if run._add(Observation(see(self.evidence), view, picture())):
-            run._check_move(see)
+        for index in self.counted:
+            run.frames[index] = replace(
+                run.frames[index], evidence=self._evidence(index).continued()
+            )
+        if run._add(Taken(see(run.evidence), view, picture())) and len(run.counted) > 1:
+            run._check_against(self, see)
         return run
 
     @property
@@ -140,6 +145,17 @@ class Run:
         log_rest = float(np.logaddexp(one.log_rest, other.log_rest))
         return one.with_log_weights(np.logaddexp(one.log_prob, other.log_prob), log_rest)
 
+    def dissent(self) -> tuple[int, str] | None:
+        """A frame that surely shows another object than the leader, and that object's label."""
+        row = self.belief.ranking[0][0]
+        for index in self.counted if len(self.counted) > 1 else ():
+            evidence = self._evidence(index)
+            if evidence.quality is FrameQuality.OK and ENROLLED_LOG_ODDS + evidence.known > _SURE:
+                logs = self._by_identity(index)
+                if logs.max() - logs[row] > _SURE:
+                    return index, self.belief.labels[self.belief.owners[logs.argmax()]]
+        return None
+
     def findings(self) -> dict[int, Findings]:
         """Each frame that shows something, beside the hypothesis that the frames favor."""
         found = {}
@@ -152,31 +168,22 @@ class Run:
                     found[index] = findings
         return found
 
-    def _add(self, frame: Observation) -> bool:
-        """True if the frame counts, and says where the last move led."""
+    def _add(self, frame: Taken) -> bool:
+        """True if the frame counts, and is sound."""
         if frame.view and (views := self.views) and frame.view != views[-1]:
             self._turns.append(float(turn(views[-1].azimuth, frame.view.azimuth)))
         pictures = [each.picture for each in self.frames]
         once = frame.view is None or not self.setup.of_paper
         if frame.evidence and once and frame.picture in pictures:
             frame = replace(frame, copy_of=pictures.index(frame.picture))
-        self.frames.append(replace(frame, weight=self._weight(frame), moves=len(self._turns)))
-        if self.frames[-1].weight < _NEGLIGIBLE:
+        weight = frame.evidence.weight if frame.evidence and frame.copy_of is None else 0.0
+        self.frames.append(replace(frame, weight=weight, moves=len(self._turns)))
+        if weight < _NEGLIGIBLE:
             return False
         self.counted.append(len(self.frames) - 1)
         self._list_faces()
         self._settle()
-        return frame.view is not None and frame.quality is FrameQuality.OK
-
-    def _weight(self, frame: Observation) -> float:
-        """Views a few degrees apart share their errors, so together they count about once."""
-        if frame.evidence is None or frame.copy_of is not None:
-            return 0.0
-        if self.setup.of_paper or frame.view is None or not self.counted:
-            return 1.0
-        alike, earlier = (FrameQuality.OK, frame.quality), [self.frames[i] for i in self.counted]
-        apart = [frame.view.degrees_to(f.view) for f in earlier if f.view and f.quality in alike]
-        return fresh_share(np.square(np.divide(apart, SHARED_DEGREES)))
+        return frame.quality is FrameQuality.OK
 
     def _list_faces(self) -> None:
         prior, wanted = self.prior, list(self._evidence(-1).shortlist)
@@ -197,24 +204,54 @@ class Run:
                 break
             self._fuse()
 
-    def _check_move(self, see: See) -> None:
-        """Start anew from a frame that contradicts the last move: the part may have been swapped.
+    def _check_against(self, before: Run, see: See) -> None:
+        """Start anew from a frame that contradicts the earlier ones: the part may be another.
 
-        A fault that came before is the rig's, and gives no cause for that.
+        That frame only says where to look next. The verdict is up to those that follow it.
         """
-        located = self.located
-        if len(located) < 2 or not (last := self._measurement(located[-1], located[-2])).turns:
+        is_other = before._is_contradicted_by(self._by_identity(-1), self._evidence(-1))
+        self._swaps += is_other
+        # A part may be swapped once, and not before cameras that all see it at one time.
+        if self._swaps > self.setup.moves_can_fail:
+            self.is_unconfirmed = False
             return
-        slip = diagnosis(self._filters[-2].belief, self._filters[0].belief, last, self._strayed())
-        if slip is Slip.NONE:
-            return
+        slip = Slip.REPLACED if is_other else self._slip()
+        # A fault that came before is the rig's, and gives no cause to start anew.
         again = slip is not Slip.REPLACED and any(frame.slip is slip for frame in self.frames)
         self.frames[-1] = replace(self.frames[-1], slip=slip)
-        if again:
-            return
+        breaks = slip is not Slip.NONE and not again
+        if breaks or self.is_unconfirmed:
+            self._start_anew(see)
+            self.is_unconfirmed = breaks and not self._names_the_same_as(before)
+
+    def _is_contradicted_by(self, logs: np.ndarray, evidence: Evidence) -> bool:
+        """Whether this run and a frame, with `logs` by face, surely show different objects."""
+        belief = self.unbiased
+        if min(belief.log_odds, ENROLLED_LOG_ODDS + evidence.known) < _SURE:
+            return False
+        # Faces that only the frame has listed have at most the mass of the rest.
+        masses = np.full(len(logs), math.exp(belief.log_rest))
+        masses[: len(belief.faces)] = belief.face_mass
+        return bool(masses @ np.exp(logs - logs.max()) < math.exp(-_SURE))
+
+    def _names_the_same_as(self, other: Run) -> bool:
+        (one, chance), (two, earlier) = (
+            next(iter(run.unbiased.probabilities().items())) for run in (self, other)
+        )
+        return one == two and chance * earlier > 1 - self.setup.risk
+
+    def _slip(self) -> Slip:
+        located = self.located
+        if len(located) < 2 or located[-1] != self.counted[-1]:
+            return Slip.NONE
+        if not (last := self._measurement(located[-1], located[-2])).turns:
+            return Slip.NONE
+        return diagnosis(self._filters[-2].belief, self._filters[0].belief, last, self._strayed())
+
+    def _start_anew(self, see: See) -> None:
         fused = self.unbiased.log_odds
         self.frames[-1] = replace(self.frames[-1], evidence=see([]), weight=1.0)
-        self.first, self.counted, self._filters = located[-1], located[-1:], []
+        self.first, self.counted, self._filters = self.counted[-1], self.counted[-1:], []
         self._list_faces()
         self._settle()
         # What the earlier frames said for a stranger stays, as strangers fit at odd poses.
@@ -241,7 +278,7 @@ class Run:
         assert evidence is not None
         return evidence
 
-    def _slack(self, frame: Observation) -> float:
+    def _slack(self, frame: Taken) -> float:
         """How far the pose in this frame may be from what the present belief implies."""
         later = [each for each in self.frames if each.moves > frame.moves and each.view]
         if frame.view is None or any(each.slip is not Slip.NONE for each in later):

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.detection.single import is_fixture, parts_in
+from nextview.evidence.backend import Backend
 from nextview.evidence.confidence import Confidence
 from nextview.geometry.crop_pose import rolled
 from nextview.imaging.frame import Frame
-from nextview.inference.evidence import Evidence, Sights
+from nextview.inference.evidence import Sights
 from nextview.meshes.fitting import Fitted, MeshFitter
 from nextview.meshes.forecast import nats_between, template_of
-from nextview.meshes.mesh_evidence import MeshEvidence, Setting
 from nextview.meshes.mesh_set import MeshSet
+from nextview.meshes.observation import MeshObservation
 from nextview.meshes.solid import MeshFace
 from nextview.render.symmetry import looks_the_same
 
@@ -25,25 +26,24 @@ _ODD_TURNS = 0.0873, 1.3439
 """In radians. No regular part repeats after both."""
 
 
-class MeshBackend:
+class MeshBackend(Backend):
+    faces: Sequence[MeshFace]
+
     def __init__(self, faces: Sequence[MeshFace], confidence: Confidence) -> None:
         self.meshes = MeshSet(faces, confidence)
         self.faces, self.lattice = faces, self.meshes.lattice
-        self.symmetry = lru_cache(maxsize=None)(self._symmetry)
+        self._symmetries = lru_cache(maxsize=None)(self._symmetry)
         self._picture = lru_cache(maxsize=2048)(self._drawn)
         self._nats = lru_cache(maxsize=2**18)(self._difference)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return MeshBackend, (self.faces, self.meshes.confidence)
 
-    def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> MeshEvidence | None:
+    def observe(self, frame: Frame) -> MeshObservation | None:
         if not (parts := frame.once(parts_in)):
             return None
-        look = frame.once(self.look_at)
-        own = [each for each in earlier if isinstance(each, MeshEvidence)]
-        setting = Setting(frame.canvas.size, frame.view, frame.pose, frame.camera is not None, own)
-        evidence = MeshEvidence(self.meshes, look, setting)
-        return None if is_fixture(parts[0], frame.canvas, evidence.familiarity) else evidence
+        observation = MeshObservation(self.meshes, frame.once(self.look_at).continued(), frame)
+        return None if is_fixture(parts[0], frame.canvas, observation.odds.known) else observation
 
     def look_at(self, frame: Frame) -> Fitted:
         return MeshFitter(self.meshes.solids, self.meshes.index, frame.once(parts_in)[0])
@@ -67,6 +67,9 @@ class MeshBackend:
     ) -> NDArray[np.bool_]:
         nodes = self.lattice.nearest(azimuth, elevation).tolist()
         return np.array([self.meshes.visible_at(face, node) for node in nodes])
+
+    def symmetry(self, face: int) -> int:
+        return self._symmetries(face)
 
     def _symmetry(self, face: int) -> int:
         solid, laid = self.faces[face].solid, self.faces[face].rotation

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,6 @@ _SAME_POSE, _HELD, _MOST_BY_COLOR = 14.0, 2.0, 3.0
 _CLOSE_NATS, _MOST_SPINS = 7.0, 36
 _SAME_SCORE = 0.3
 """What two alignments of one picture may differ by."""
-_LEAD_WEIGHT, _FULL_LEAD = 0.4, 8.0
 _HOPELESS = 1.8
 """A pose is not followed up if its coarse cost is this many times the best one's."""
 
@@ -38,6 +37,10 @@ class Fit(NamedTuple):
     differs: NDArray[np.float32]
     color: float
     """The nats for a textured mesh's colors over any others."""
+
+    @property
+    def cues(self) -> dict[str, float]:
+        return {"agrees": self.agrees, "color": min(self.color, _MOST_BY_COLOR)}
 
 
 class Fitted:
@@ -59,7 +62,7 @@ class Fitted:
         self._covariance_of = covariance_of
         self._covariances: dict[int, NDArray[np.float64]] = {}
 
-    @cached_property
+    @property
     def best(self) -> Fit:
         return max(self.fits, key=lambda fit: fit.score)
 
@@ -90,10 +93,11 @@ class Fitted:
         seen, symmetries = plain.crop_pose.rotation, self.solids[twin].symmetries
         return seen @ symmetries[degrees_between(symmetries, np.eye(3)) <= _SAME_POSE] @ seen.T
 
-    def familiarity(self, fit: Fit, lead: float) -> float:
-        """The nats over a stranger, which fits several meshes about as well and so has no lead."""
-        by_lead = _LEAD_WEIGHT * (min(lead, _FULL_LEAD) - _FULL_LEAD / 2)
-        return min(fit.agrees + min(fit.color, _MOST_BY_COLOR) + by_lead, self.ceiling)
+    def continued(self) -> Self:
+        """A copy, to which more can be fitted without changing this one."""
+        continued = copy(self)
+        continued.fits, continued._covariances = list(self.fits), dict(self._covariances)
+        return continued
 
     def covariance(self, fit: Fit) -> NDArray[np.float64]:
         """6×6, of a turn, a shift and the log scale, were every place's error its own."""
@@ -117,6 +121,12 @@ class MeshFitter(Fitted):
         self.search(alike := self._look_alikes(index))
         self._spin_rivals(alike)
         self._least_cost = self._coarsely(self.best.solid, self.best.crop_pose, steps=2).cost
+
+    def continued(self) -> Self:
+        continued = super().continued()
+        continued._tried = {solid: list(tried) for solid, tried in self._tried.items()}
+        continued._searched = set(self._searched)
+        return continued
 
     def search(self, solids: Iterable[int]) -> None:
         for solid in set(solids) - self._searched - {fit.solid for fit in self.fits}:

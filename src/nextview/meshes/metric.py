@@ -33,7 +33,7 @@ _STARTS, _FACET, _SAME_POSE = 3, 35.0, 15.0
 
 
 class Sighting(NamedTuple):
-    look: Fitted
+    fitted: Fitted
     world_from_camera: NDArray[np.float64]
     nats: float
     """What the frame says for an enrolled object. It loses that where it cannot be joined."""
@@ -41,11 +41,11 @@ class Sighting(NamedTuple):
     @property
     def lens(self) -> NDArray[np.float64]:
         """The pose of the lens that the part was read through."""
-        return self.world_from_camera @ pose_from(self.look.region.window.lens[0], 0)
+        return self.world_from_camera @ pose_from(self.fitted.region.window.lens[0], 0)
 
     def crop_pose(self, solid: Solid, located: Located) -> CropPose | None:
         """`None` unless its middle is in the picture."""
-        focal, diameter = self.look.region.window.lens[1], solid.shape.diameter * located.size
+        focal, diameter = self.fitted.region.window.lens[1], solid.shape.diameter * located.size
         crop_pose = CropPose.seen(self.lens, focal, located.rotation, located.center, diameter)
         is_in_sight = (
             crop_pose.nearness < 1 and crop_pose.scale * math.hypot(crop_pose.x, crop_pose.y) <= 0.5
@@ -115,15 +115,15 @@ def located(sightings: Sequence[Sighting], solid: int, *, thorough: bool) -> lis
     if not thorough or len(sightings) < 2 or not found:
         return found
     for sighting, crop_pose in _crop_poses(sightings, solid, found[:_STARTS]):
-        sighting.look.try_crop_pose(solid, crop_pose)
+        sighting.fitted.try_crop_pose(solid, crop_pose)
     # While a part's mark is hidden, each frame settles on another turn. That is no disagreement.
     found = _joined(sightings, solid)
-    behind = [s.look.best.score - f.score for s in sightings for f in s.look.fits_of(solid)[:1]]
+    behind = [s.fitted.best.score - f.score for s in sightings for f in s.fitted.fits_of(solid)[:1]]
     if found[0].joined == len(sightings) or np.median(behind) >= _MISFIT:
         return found
     apart = [each for each in found[:_STARTS] if each.joined < len(sightings)]
     for sighting, crop_pose in _crop_poses(sightings, solid, apart):
-        sighting.look.hold(solid, crop_pose)
+        sighting.fitted.hold(solid, crop_pose)
     return _joined(sightings, solid)
 
 
@@ -131,7 +131,7 @@ def _crop_poses(
     sightings: Sequence[Sighting], solid: int, poses: Sequence[Located]
 ) -> Iterator[tuple[Sighting, CropPose]]:
     for sighting, pose in product(sightings, poses):
-        if crop_pose := sighting.crop_pose(sighting.look.solids[solid], pose):
+        if crop_pose := sighting.crop_pose(sighting.fitted.solids[solid], pose):
             yield sighting, crop_pose
 
 
@@ -178,19 +178,19 @@ class _Measured(NamedTuple):
 
     @classmethod
     def of(cls, sighting: Sighting, fit: Fit) -> _Measured:
-        solid, crop_pose, lens = sighting.look.solids[fit.solid], fit.crop_pose, sighting.lens
-        axes, depth = lens[:3, :3], sighting.look.region.window.lens[1] / crop_pose.scale
+        solid, crop_pose, lens = sighting.fitted.solids[fit.solid], fit.crop_pose, sighting.lens
+        axes, depth = lens[:3, :3], sighting.fitted.region.window.lens[1] / crop_pose.scale
         rotation = axes @ crop_pose.rotation
         ray = solid.shape.diameter * axes @ (crop_pose.x, crop_pose.y, depth)
         moving = np.zeros((6, 6))
         moving[:3, :3], moving[3:, 3:] = axes, solid.shape.diameter * axes * (1, 1, -depth)
-        own = _SHARED_PLACES * sighting.look.covariance(fit) + np.diag(_BIAS**2)
+        own = _SHARED_PLACES * sighting.fitted.covariance(fit) + np.diag(_BIAS**2)
         swing = _CAMERA_RADIANS * np.vstack([np.eye(3), -crossing(ray)])
         covariance = moving @ own @ moving.T + swing @ swing.T
         covariance[3:, 3:] += _CAMERA_METERS**2 * np.eye(3)
         # A round part's mesh has facets, which the part may lack.
         facets = _facet_turns(rotation, solid.symmetries)
-        between = np.array([axes @ vector_of(turn) for turn in sighting.look.turns_of(fit)])
+        between = np.array([axes @ vector_of(turn) for turn in sighting.fitted.turns_of(fit)])
         covariance[:3, :3] += (facets.T @ facets + between.T @ between / len(between)) / 4
         return cls(rotation, lens[:3, 3] + ray, ray, covariance)
 
@@ -201,10 +201,10 @@ class _Measured(NamedTuple):
 
 
 def _joined(sightings: Sequence[Sighting], solid: int) -> list[Located]:
-    symmetries = sightings[0].look.solids[solid].symmetries
+    symmetries = sightings[0].fitted.solids[solid].symmetries
     frames = []
     for sighting in sightings:
-        fits = sighting.look.fits_of(solid)
+        fits = sighting.fitted.fits_of(solid)
         likely = (fit for fit in fits if fit.score > fits[0].score - _UNLIKELY)
         if own := [(fit.score - fits[0].score, _Measured.of(sighting, fit)) for fit in likely]:
             frames.append((sighting, own))

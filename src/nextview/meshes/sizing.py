@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nextview.imaging.frame import Frame
 from nextview.meshes.fitting import Fitted
 from nextview.meshes.metric import Located, Sighting, located, size_nats
 from nextview.meshes.ruler import Apparent, Ruler
@@ -18,40 +19,46 @@ _MOST_THOROUGH, _MOST_NATS = 4, 80.0
 class Shown(NamedTuple):
     """One frame."""
 
-    look: Fitted
-    frame_size: tuple[int, int]
-    world_from_camera: np.ndarray | None
-    has_intrinsics: bool
+    fitted: Fitted
+    frame: Frame
     levels: dict[int, float]
+    """Each mesh's log odds over something else."""
 
     def apparent(self, solid: int) -> Apparent | None:
-        if not (fits := self.look.fits_of(solid)):
+        if not (fits := self.fitted.fits_of(solid)):
             return None
-        crop_pose = fits[0].crop_pose
-        window, length = self.look.region.window, max(self.frame_size)
+        crop_pose, size = fits[0].crop_pose, self.frame.canvas.size
+        window, length = self.fitted.region.window, max(size)
         middle = window.in_frame(crop_pose.project(np.zeros((1, 3))))[0]
-        x, y = ((middle - np.divide(self.frame_size, 2)) / length).tolist()
-        pixels = crop_pose.scale * window.side / self.look.solids[solid].shape.diameter
-        return Apparent(pixels, x, y, *self.frame_size)
+        x, y = ((middle - np.divide(size, 2)) / length).tolist()
+        pixels = crop_pose.scale * window.side / self.fitted.solids[solid].shape.diameter
+        return Apparent(pixels, x, y, *size)
 
 
 class Sizing:
-    def __init__(self, frames: Sequence[Shown], ruler: Ruler | None) -> None:
-        self._frames, self._ruler = frames, ruler
+    def __init__(self, frames: Sequence[Shown], owners: np.ndarray, ruler: Ruler | None) -> None:
+        """`owners` has each face's mesh."""
+        self._frames, self._owners, self._ruler = frames, owners, ruler
         self.sightings = [
-            Sighting(each.look, each.world_from_camera, max(each.levels.values()))
+            Sighting(each.fitted, each.frame.pose, max(each.levels.values()))
             for each in frames
-            if each.world_from_camera is not None
+            if each.frame.pose is not None
         ]
         self.is_metric = bool(self.sightings)
-        if not self.sightings and frames[0].has_intrinsics:
-            self.sightings = [Sighting(frames[0].look, np.eye(4), 0.0)]
+        if not self.sightings and frames[0].frame.camera:
+            self.sightings = [Sighting(frames[0].fitted, np.eye(4), 0.0)]
         solids = {solid for each in frames for solid in each.levels}
         totals = {s: sum(max(each.levels.get(s, 0), 0) for each in frames) for s in solids}
         self._leading = sorted(solids, key=lambda solid: -totals[solid])[:_MOST_THOROUGH]
+        self.solids = frames[0].fitted.solids
         self.poses = cache(self._poses)
 
-    def nats(self, solid: int) -> float:
+    def __call__(self, faces: Sequence[int]) -> np.ndarray:
+        solids = self._owners[list(faces)].tolist()
+        nats = {solid: self._nats(solid) for solid in set(solids)}
+        return np.array([nats[solid] for solid in solids])
+
+    def _nats(self, solid: int) -> float:
         nats = 0.0
         if len(self.sightings) > 1 and (poses := self.poses(solid)):
             nats = poses[0].nats + poses[0].size_nats

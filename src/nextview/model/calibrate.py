@@ -31,8 +31,8 @@ from nextview.sources.subject import Subject
 from nextview.turntable.backend import TurntableBackend
 from nextview.turntable.calibration import Calibration
 from nextview.turntable.gallery import Gallery
-from nextview.turntable.observation import TurntableObservation
-from nextview.turntable.scores import Match
+from nextview.turntable.match import TurntableMatch
+from nextview.turntable.ranking import Ranking
 from nextview.turntable.shared_views import GalleryViews
 from nextview.turntable.trials import fit_temperature, true_margin
 from nextview.workers import Work
@@ -109,10 +109,10 @@ def _check_enough(subject: Subject, frames: int) -> None:
 
 def _checked_refit(gallery: Gallery, runs: Sequence[Face]) -> tuple[Gallery, Refit]:
     """With the motion noise too, if the runs make sense."""
-    calibrated, matches, margins = _refit(gallery, runs)
+    calibrated, rankings, margins = _refit(gallery, runs)
     check_labels(runs[0].photo_names[0], [margin < 0 for margin in margins])
     backend = TurntableBackend(calibrated)
-    tracks = [_track(backend, *each) for each in zip(runs, matches, strict=True)]
+    tracks = [_track(backend, *each) for each in zip(runs, rankings, strict=True)]
     after = replace(calibrated.calibration, motion_noise=motion_noise(tracks))
     return gallery.calibrated(after), Refit(len(runs), len(margins), gallery.calibration, after)
 
@@ -130,22 +130,22 @@ def recalibrated(objects: Objects, runs: Sequence[Face], motion: Sequence[float]
 
 def _refit(
     gallery: Gallery, runs: Sequence[Face]
-) -> tuple[Gallery, list[list[Match]], list[float]]:
+) -> tuple[Gallery, list[list[Ranking]], list[float]]:
     """Calibrated for the rig that took `runs`; and each frame's true match, and its margin."""
     base = gallery.enrolled_calibration
     plain = gallery.calibrated(base)
     points = [[plain.point_of(crop) for crop in run.crops] for run in runs]
     misfits = [
         plain.manifolds[own.face].misfit(own.point, own.node).tolist()
-        for run in _own_matches(plain, runs, points)
+        for run in _own_rankings(plain, runs, points)
         for own in run
     ]
     noise = base.noise * np.clip(np.median(misfits, axis=0) / _USUAL_MISFIT, 1, _MOST_WIDENING)
     widened = plain.calibrated(replace(base, noise=noise.tolist()))
-    matches = _own_matches(widened, runs, points)
+    rankings = _own_rankings(widened, runs, points)
     margins = [
         true_margin(widened, own.point, own.face, own.node, own.best)
-        for run in matches
+        for run in rankings
         for own in run
     ]
     after = replace(
@@ -153,7 +153,7 @@ def _refit(
         temperature=fit_temperature(margins, base.temperature),
         familiarity=_familiarity(widened, runs),
     )
-    return gallery.calibrated(after), matches, margins
+    return gallery.calibrated(after), rankings, margins
 
 
 def _familiarity(gallery: Gallery, runs: Sequence[Face]) -> float:
@@ -161,13 +161,13 @@ def _familiarity(gallery: Gallery, runs: Sequence[Face]) -> float:
     views, own, strange = GalleryViews(gallery), [], []
     for run in runs:
         for crop, box in zip(run.crops, run.boxes.tolist(), strict=True):
-            look = TurntableObservation(views, Cutout(crop, tuple(box[:4]), tuple(box[4:])))
-            faces = [face for face in look.match.tops if gallery.faces[face].label == run.label]
+            match = TurntableMatch(views, Cutout(crop, tuple(box[:4]), tuple(box[4:])))
+            faces = [face for face in match.ranking.tops if gallery.faces[face].label == run.label]
             alike = {*faces, *(each for face in faces for each in gallery.near_duplicates.of(face))}
-            if look.match.face in alike:
-                own.append(look.odds.proposed)
-            if others := [face for face in look.match.faces if face not in alike]:
-                strange.append(TurntableObservation(views, look.cutout, faces=others).odds.proposed)
+            if match.ranking.face in alike:
+                own.append(match.odds.known)
+            if others := [face for face in match.ranking.faces if face not in alike]:
+                strange.append(TurntableMatch(views, match.cutout, faces=others).odds.known)
     return fitted_offset(own, strange)
 
 
@@ -180,23 +180,23 @@ def _runs_of(subject: Subject, background: Picture | None, features: Features) -
     return [builder.face(subject.label, run, 1.0) for (run, _), builder in builders.items()]
 
 
-def _own_matches(
+def _own_rankings(
     gallery: Gallery, runs: Sequence[Face], points: Sequence[Sequence[np.ndarray]]
-) -> list[list[Match]]:
+) -> list[list[Ranking]]:
     """Each frame's match to the faces of its true object."""
     own: dict[str, list[int]] = defaultdict(list)
     for index, face in enumerate(gallery.faces):
         own[face.label].append(index)
     return [
-        [Match(gallery, point, own[run.label]) for point in frames]
+        [Ranking(gallery, point, own[run.label]) for point in frames]
         for run, frames in zip(runs, points, strict=True)
     ]
 
 
-def _track(appearance: TurntableBackend, run: Face, matches: Sequence[Match]) -> Track:
+def _track(appearance: TurntableBackend, run: Face, rankings: Sequence[Ranking]) -> Track:
     lattice = appearance.lattice
     seen = [
         (peak(m.scores(m.face).reshape(lattice.shape).max(axis=0))[0], lattice.nodes[1][m.node])
-        for m in matches
+        for m in rankings
     ]
-    return Track(run.photo_names[0], run.views, seen, appearance.symmetry(matches[0].face))
+    return Track(run.photo_names[0], run.views, seen, appearance.symmetry(rankings[0].face))

@@ -5,21 +5,22 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from nextview.errors import SourceError
-from nextview.evidence.confidence import Confidence, Standings
+from nextview.evidence.confidence import Confidence
+from nextview.evidence.match import Standings
 from nextview.features.choice import DEFAULT, features_for
 from nextview.imaging.read import Picture
 from nextview.inference.pose import peak
 from nextview.meshes.backend import MeshBackend
-from nextview.meshes.mesh_evidence import MeshEvidence
+from nextview.meshes.observation import MeshObservation
 from nextview.meshes.ruler import Apparent, Ruler
 from nextview.model.intake import frame_of, is_enrolled
 from nextview.model.motion_fit import Track, motion_noise
-from nextview.photos.backend import PhotoBackend
+from nextview.photos.backend import PhotoBackend, PhotoObservation
 from nextview.sources.subject import Subject
 
 
@@ -42,10 +43,9 @@ def shown_runs(
             if is_enrolled(frame, appearance.faces, features_for(DEFAULT)):
                 raise already_enrolled(frame.name)
             told = (photo.view.azimuth, photo.view.elevation) if photo.view else (None, None)
-            apparent = (
-                evidence.shown.apparent(truth) if isinstance(evidence, MeshEvidence) else None
-            )
-            found = frame.name, told, evidence.standings, evidence.log_likelihood(faces), apparent
+            made = cast(MeshObservation | PhotoObservation, evidence.observation)
+            apparent = made.shown.apparent(truth) if isinstance(made, MeshObservation) else None
+            found = frame.name, told, made.standings, evidence.log_likelihood(faces), apparent
             runs[photo.run, photo.face].append(found)
     shown = []
     for run in runs.values():

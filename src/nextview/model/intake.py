@@ -152,7 +152,8 @@ def is_enrolled(frame: Frame, faces: Sequence[Face], features: Features) -> bool
 
 def _taken(subject: Subject, background: Picture | None, features: Features) -> Taken:
     if subject.mesh:
-        return Taken(mesh_faces(subject.label, subject.mesh()))
+        laid = subject.mesh()
+        return Taken(mesh_faces(subject.label, laid), laid.notices)
     photos = iter(subject.photos())
     if (first := next(photos, None)) is None:
         raise SourceError(f"{subject.origin}: {subject.label} has no photos. Add some.")

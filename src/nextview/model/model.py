@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nextview.errors import ModelError, OptionError, choices
-from nextview.evidence.mixed import Backend
+from nextview.evidence.backend import Seeing
 from nextview.features.choice import (
     CUSTOM,
     DEFAULT,
@@ -66,7 +66,7 @@ class Model:
         return f"<nextview.Model of {len(self.labels)} objects, {photos} views>"
 
     @property
-    def appearance(self) -> Backend:
+    def appearance(self) -> Seeing:
         return self.objects.appearance if isinstance(self.objects, Objects) else self.objects
 
     @property

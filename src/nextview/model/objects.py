@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from nextview.evidence.backend import Backend, Seeing
 from nextview.evidence.confidence import Confidence
-from nextview.evidence.mixed import Backend, MixedBackend
+from nextview.evidence.mixed import MixedBackend
 from nextview.features.choice import Features
 from nextview.features.fingerprint import fingerprint
 from nextview.imaging.face import Face
@@ -54,7 +55,7 @@ class Objects:
         return parts
 
     @cached_property
-    def appearance(self) -> Backend:
+    def appearance(self) -> Seeing:
         first, *others = self.parts.values()
         return MixedBackend([first, *others]) if others else first
 

@@ -169,6 +169,8 @@ class PointEvidence:
     quality: FrameQuality = FrameQuality.OK
     rest: float = -_DEPTH
     unchecked: Unchecked | None = None
+    known: float = 0.0
+    weight: float = 1.0
 
     def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
         return self.logs[list(faces)]
@@ -177,6 +179,9 @@ class PointEvidence:
         return 0.0
 
     def closer(self, sights: Sights, slack: float) -> PointEvidence:
+        return self
+
+    def continued(self) -> PointEvidence:
         return self
 
     def findings(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -13,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.detection.single import is_fixture, parts_in
-from nextview.evidence.confidence import SPOILED, Confidence, Standings, listed
+from nextview.evidence.backend import Backend
+from nextview.evidence.confidence import Confidence
+from nextview.evidence.match import Standings
+from nextview.evidence.observation import Observation
 from nextview.features.surface import Region
-from nextview.geometry.lattice import Lattice
 from nextview.imaging.canvas import Canvas
 from nextview.imaging.frame import Frame, box_around
-from nextview.inference.evidence import Box, Evidence, Flaw, FrameQuality, Sights
+from nextview.inference.evidence import Box, Flaw, Sights
 from nextview.photos.good_parts import GoodParts
 from nextview.photos.likeness import Likeness
 from nextview.photos.patches import Patches
@@ -31,8 +32,8 @@ _PASSED, _NATS_PER_SIGMA = 2.25, 2.5
 _LISTED_FROM, _MOST_FLAWS = -3.0, 4
 
 
-class PhotoBackend:
-    lattice = Lattice(120)
+class PhotoBackend(Backend):
+    faces: Sequence[UnorderedFace]
 
     def __init__(
         self, faces: Sequence[UnorderedFace], likeness: Likeness, confidence: Confidence
@@ -45,14 +46,13 @@ class PhotoBackend:
     def __reduce__(self) -> tuple[Any, ...]:
         return PhotoBackend, (self.faces, self.likeness, self.confidence)
 
-    def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> UnorderedEvidence | None:
+    def observe(self, frame: Frame) -> PhotoObservation | None:
         if not (parts := frame.once(parts_in)):
             return None
         alike = similarities(self.faces, Patches.of(frame.canvas, parts[0]))
         standings = self.likeness.standings(alike, traits_of(parts[0]))
-        among = 1 if earlier else len(self.faces)
-        evidence = UnorderedEvidence(self, frame.canvas, parts[0], standings, among)
-        return None if is_fixture(parts[0], frame.canvas, evidence.familiarity) else evidence
+        observation = PhotoObservation(self, frame.canvas, parts[0], standings)
+        return None if is_fixture(parts[0], frame.canvas, observation.odds.known) else observation
 
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         """Any new side is worth as much as any other."""
@@ -71,39 +71,23 @@ class PhotoBackend:
         return None
 
 
-class UnorderedEvidence:
-    rest = SPOILED
-
+class PhotoObservation(Observation):
     def __init__(
-        self,
-        appearance: PhotoBackend,
-        canvas: Canvas,
-        region: Region,
-        standings: Standings,
-        among: int,
+        self, backend: PhotoBackend, canvas: Canvas, region: Region, standings: Standings
     ) -> None:
-        self._appearance, self._canvas, self.region = appearance, canvas, region
-        self.standings, levels = standings, appearance.confidence.levels(standings, among)
-        self._levels = np.logaddexp([levels[face] for face in range(len(levels))], SPOILED)
-        self.familiarity, self.shortlist = max(levels.values()) - math.log(among), listed(levels)
-        self.quality = FrameQuality.OK if self.familiarity > SPOILED else FrameQuality.POOR
+        self._appearance, self._canvas, self.region, self.box = backend, canvas, region, region.box
+        self.standings = standings
+        self.odds, self.behind = backend.confidence.weighed(standings)
         self._findings: dict[tuple[int, bool], UnorderedFindings] = {}
 
-    def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
-        levels = self._levels[list(faces), None, None].astype(np.float32)
-        return np.broadcast_to(levels, (len(faces), *self._appearance.lattice.shape))
-
-    def lasting(self, faces: Sequence[int]) -> float:
-        return 0.0
-
-    def closer(self, sights: Sights, slack: float) -> UnorderedEvidence:
-        return self
+    def apart(self, other: PhotoObservation) -> float:
+        return 4 * self.region.apart(other.region)
 
     def findings(
         self, face: int, azimuth: float, elevation: float, slack: float, inspect: bool
     ) -> UnorderedFindings:
         # A stranger is compared closely too, to say where it differs.
-        key = face, inspect or self._levels[face] < 0
+        key = face, inspect or self.odds.known + self.behind[face] < 0
         if key not in self._findings:
             good = self._appearance.good_parts(face) if key[1] else None
             self._findings[key] = UnorderedFindings(self._canvas, self.region, good)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.evidence.confidence import Standings
+from nextview.evidence.match import Standings
 from nextview.photos.views import UnorderedFace, similarities
 
 _NOISE = 0.08

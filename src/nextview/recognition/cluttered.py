@@ -66,7 +66,7 @@ class Cluttered(NamedTuple):
         last, listed, tracks = [*(track.result for track in self.tracks), None], [], []
         for earlier, detection in placed:
             track = later._track(detection, recognizer(), is_last, last[earlier])
-            if track.recognizer.world.evidence:  # Otherwise it was taken for a part of the rig.
+            if track.recognizer.world.sizing:  # Otherwise it was taken for a part of the rig.
                 listed.append(detection)
                 tracks.append(track)
         is_joined = any(len(f.leader.supports) > 1 and f.presence() > _SURE for f in listed)

@@ -159,12 +159,12 @@ def assigned(tracks: Sequence[Track], parts: Sequence[Region], frame: Frame) -> 
 def poses_seem_inverted(earlier: Sequence[Track], later: Sequence[Track]) -> bool:
     """Whether some part of the second frame is one of the first, were the poses inverted."""
     firsts, seconds = (
-        [e for t in each if t.body and (e := t.recognizer.world.evidence)]
+        [e for t in each if t.body and (e := t.recognizer.world.sizing)]
         for each in (earlier, later)
     )
     return any(
-        seem_inverted([*one.sizing.sightings, *other.sizing.sightings], one.look.best.solid)
+        seem_inverted([*one.sightings, *other.sightings], one.sightings[0].fitted.best.solid)
         for one in firsts
         for other in seconds
-        if one.look.best.solid == other.look.best.solid
+        if one.sightings[0].fitted.best.solid == other.sightings[0].fitted.best.solid
     )

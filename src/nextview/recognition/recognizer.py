@@ -278,6 +278,8 @@ class Recognizer:
             has_sides_left,
             inspection.worst is not None and (step.can_plan or bool(step.poses)),
             is_metric,
+            run.dissent,
+            run.is_unconfirmed,
         )
 
     def _scores(self, outlook: Outlook) -> NDArray[np.float64]:

@@ -6,11 +6,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextview.errors import OptionError
+from nextview.evidence.frame_evidence import FrameEvidence
 from nextview.evidence.mixed import MixedEvidence
 from nextview.geometry.angles import turn, wrap
 from nextview.geometry.crop_pose import degrees_between
@@ -20,8 +22,9 @@ from nextview.inference.decision import Status
 from nextview.inference.evidence import Evidence
 from nextview.inference.pose import SIGMAS
 from nextview.inference.tactics import Tactics
-from nextview.meshes.mesh_evidence import MeshEvidence
 from nextview.meshes.metric import Located, rotation_error, seem_inverted
+from nextview.meshes.observation import MeshObservation
+from nextview.meshes.sizing import Sizing
 from nextview.meshes.solid import MeshFace, Solid
 from nextview.meshes.vantage import Body, Doubts
 from nextview.recognition.result import Result
@@ -38,15 +41,16 @@ class World:
     def __init__(self, tactics: Tactics) -> None:
         self._tactics, self._run = tactics, (run := tactics.run)
         self._faces = run.setup.appearance.faces
-        self.evidence = next(filter(None, map(_of_meshes, reversed(run.evidence))), None)
+        evidence = next(filter(None, map(_of_meshes, reversed(run.evidence))), None)
+        self.sizing = cast(Sizing, evidence.together) if evidence else None
         self._leader = self._solid_of(run.belief.ranking[0][0])
 
     @property
     def size(self) -> float | None:
         """The part's over the leading mesh's, if it has been measured."""
-        if self.evidence is None or self._leader is None:
+        if self.sizing is None or self._leader is None:
             return None
-        return self.evidence.sizing.size(self._leader)
+        return self.sizing.size(self._leader)
 
     @property
     def size_is_due(self) -> bool:
@@ -74,13 +78,13 @@ class World:
 
     @property
     def doubts(self) -> Doubts | None:
-        if self.evidence is None or not self.bodies:
+        if self.sizing is None or not self.bodies:
             return None
-        cameras = [each.world_from_camera[:3, 3] for each in self.evidence.sizing.sightings]
+        cameras = [each.world_from_camera[:3, 3] for each in self.sizing.sightings]
         worst = self._tactics.inspection.worst
         stranger = 1.0 if self.size_is_due else self._tactics.stranger
         doubted = _of_meshes(self._run.frames[worst.frame].evidence) if worst else None
-        pose = doubted.shown.world_from_camera if doubted else None
+        pose = cast(MeshObservation, doubted.observation).shown.frame.pose if doubted else None
         return Doubts(
             self.bodies, stranger, np.array(cameras), None if pose is None else pose[:3, 3]
         )
@@ -95,8 +99,8 @@ class World:
         return [view.to_camera_pose(center, distance) for view in views]
 
     def check_cameras(self) -> None:
-        if self.evidence and self._leader is not None and self.evidence.familiarity > 0:
-            sightings = self.evidence.sizing.sightings
+        if self.sizing and self._leader is not None:
+            sightings = self.sizing.sightings
             if len(sightings) == 2 and seem_inverted(sightings, self._leader):
                 raise inverted_poses()
 
@@ -160,11 +164,11 @@ class World:
 
     @property
     def _is_metric(self) -> bool:
-        return self.evidence is not None and self.evidence.sizing.is_metric
+        return self.sizing is not None and self.sizing.is_metric
 
     @property
     def _solids(self) -> Sequence[Solid]:
-        return self.evidence.look.solids if self.evidence else []
+        return self.sizing.solids if self.sizing else []
 
     def _solid_of(self, row: int) -> int | None:
         face = self._faces[self._run.belief.faces[row]]
@@ -173,12 +177,13 @@ class World:
         )
 
     def _poses(self, solid: int | None) -> list[Located]:
-        return self.evidence.sizing.poses(solid) if self.evidence and solid is not None else []
+        return self.sizing.poses(solid) if self.sizing and solid is not None else []
 
 
-def _of_meshes(evidence: Evidence | None) -> MeshEvidence | None:
+def _of_meshes(evidence: Evidence | None) -> FrameEvidence | None:
     parts = evidence.parts if isinstance(evidence, MixedEvidence) else [evidence]
-    return next((each for each in parts if isinstance(each, MeshEvidence)), None)
+    own = (each for each in parts if isinstance(each, FrameEvidence))
+    return next((each for each in own if isinstance(each.observation, MeshObservation)), None)
 
 
 def inverted_poses() -> OptionError:

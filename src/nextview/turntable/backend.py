@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextview.detection.single import cutout_for
+from nextview.evidence.backend import Backend
 from nextview.imaging.frame import Frame
 from nextview.imaging.plate import is_bare_plate
-from nextview.inference.evidence import Evidence, FrameQuality, Sights
+from nextview.inference.evidence import FrameQuality, Sights
 from nextview.turntable.coverage import visible
 from nextview.turntable.forecast import Forecaster
-from nextview.turntable.frame_evidence import FrameEvidence
 from nextview.turntable.gallery import Gallery
+from nextview.turntable.match import TurntableMatch
 from nextview.turntable.observation import TurntableObservation
 from nextview.turntable.symmetry import symmetry_of
 
 
-class TurntableBackend:
+class TurntableBackend(Backend):
     """The gallery proposes, and the enrolled photos near each proposal check it."""
 
     def __init__(self, gallery: Gallery) -> None:
@@ -31,14 +31,13 @@ class TurntableBackend:
     def __reduce__(self) -> tuple[Any, ...]:
         return TurntableBackend, (self.gallery,)
 
-    def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> FrameEvidence | None:
+    def observe(self, frame: Frame) -> TurntableObservation | None:
         if (cutout := cutout_for(frame, self.gallery.features)) is None:
             return None
-        observation = TurntableObservation(self.forecaster.views, cutout, frame.view)
-        own = [each for each in earlier if isinstance(each, FrameEvidence)]
-        evidence = FrameEvidence(observation, own, self.symmetry)
-        is_empty = evidence.quality is not FrameQuality.OK and is_bare_plate(cutout)
-        return None if is_empty else evidence
+        match = TurntableMatch(self.forecaster.views, cutout, frame.view)
+        observation = TurntableObservation(match, self.symmetry)
+        is_empty = observation.quality is not FrameQuality.OK and is_bare_plate(cutout)
+        return None if is_empty else observation
 
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         faces, nodes = sights.face.tolist(), self.lattice.nearest(sights.azimuth, sights.elevation)

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from nextview.geometry.lattice import Lattice
 from nextview.turntable.lasting import shades_behind
-from nextview.turntable.observation import TurntableObservation
+from nextview.turntable.match import TurntableMatch
+from nextview.turntable.ranking import OTHER_POSE, WORSE
 from nextview.turntable.references import FINE_STEP, References
 from nextview.turntable.rivals import penalties
-from nextview.turntable.scores import OTHER_POSE, WORSE
 
 WINDOW, FLANK = 7.5, 24.0
 """Poses this near to an examined one share its result, and the worse ones on its flanks."""
@@ -32,7 +32,7 @@ class Examined(NamedTuple):
 class CloserLook:
     """A value: examining more gives a new one."""
 
-    observation: TurntableObservation
+    match: TurntableMatch
     symmetry: Callable[[int], int]
     examined: Sequence[Examined] = ()
     nats: NDArray[np.float32] = field(default_factory=lambda: np.zeros(1, np.float32))
@@ -43,30 +43,30 @@ class CloserLook:
 
     def at(self, poses: Sequence[tuple[int, int]]) -> CloserLook:
         """After examining these (face, node) too; itself if none is new."""
-        observation, examined, results = self.observation, list(self.examined), dict(self.results)
+        match, examined, results = self.match, list(self.examined), dict(self.results)
         # The frame's own best match explains it, whatever the other frames have said of that.
-        for face, node in (observation.match.pose, *poses):
+        for face, node in (match.ranking.pose, *poses):
             if face in results and results[face][node] != _UNEXAMINED:
                 continue
             # Detail means nothing at a pose that the frame does not show.
-            is_shown = observation.match.believed(face)[node] >= observation.match.best - OTHER_POSE
-            if is_shown and observation.views.own(face, node).are_near:
+            is_shown = match.ranking.believed(face)[node] >= match.ranking.best - OTHER_POSE
+            if is_shown and match.views.own(face, node).are_near:
                 results[face] = self._claimed(face, node, results.get(face), len(examined))
-                examined.append(Examined(face, node, observation.views.shared(face, node)))
+                examined.append(Examined(face, node, match.views.shared(face, node)))
         new = [each.face for each in examined[len(self.examined) :]]
         if not new or not self.are_rivals(new):
             return self
         looks = list(dict.fromkeys(each.references for each in examined))
-        found, aligned = penalties(observation.comparison, observation.views, looks)
+        found, aligned = penalties(match.comparison, match.views, looks)
         against = dict(zip(looks, (found - found.min()).tolist(), strict=True))
         nats = np.array([*(against[each.references] for each in examined), 0], np.float32)
-        family = observation.match.near_duplicates
+        family = match.ranking.near_duplicates
         nearest = {f: r.photos[0] for f, _, r in reversed(examined) if f in family and r in aligned}
         shades = shades_behind(
-            observation.comparison,
-            nearest | {observation.match.face: observation.references.photos[0]},
+            match.comparison,
+            nearest | {match.ranking.face: match.references.photos[0]},
         )
-        observation.comparison.shed()
+        match.comparison.shed()
         return replace(self, examined=examined, nats=nats, results=results, shades=shades)
 
     def are_rivals(self, new: Sequence[int]) -> bool:
@@ -74,8 +74,8 @@ class CloserLook:
         faces = [*new, *(each.face for each in self.examined)]
         if len(faces) < 2 or len(set(faces)) > 1:
             return len(faces) > 1
-        node = int(self.observation.match.believed(faces[0]).argmax())
-        return self.observation.views.own(faces[0], node).step < FINE_STEP
+        node = int(self.match.ranking.believed(faces[0]).argmax())
+        return self.match.views.own(faces[0], node).step < FINE_STEP
 
     def sound_nodes(self, face: int) -> list[int]:
         """The face's examined poses that fared about as well as its best."""
@@ -87,8 +87,8 @@ class CloserLook:
         self, face: int, node: int, before: NDArray[np.intp] | None, result: int
     ) -> NDArray[np.intp]:
         """With this result at the poses around `node` that have none."""
-        scores = self.observation.match.believed(face)
-        near, flanks = _surroundings(self.observation.gallery.lattice, node, self.symmetry(face))
+        scores = self.match.ranking.believed(face)
+        near, flanks = _surroundings(self.match.gallery.lattice, node, self.symmetry(face))
         own = np.where(near | flanks & (scores < scores[node] - WORSE), result, _UNEXAMINED)
         return own if before is None else np.where(before == _UNEXAMINED, own, before)
 

@@ -15,10 +15,10 @@ from nextview.geometry.angles import turn
 from nextview.imaging.frame import box_around
 from nextview.imaging.normalize import without_holes
 from nextview.inference.evidence import Box, Flaw
-from nextview.turntable.fitted import fitted
-from nextview.turntable.observation import TurntableObservation
+from nextview.turntable.match import TurntableMatch
 from nextview.turntable.references import SURE_GAP, References
 from nextview.turntable.residual import MAP_SIDE
+from nextview.turntable.tolerance import tolerances
 
 _PRIOR = -2.9
 """The log-odds that a side of an inspected part differs from the enrolled one."""
@@ -57,7 +57,7 @@ class _Place(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TurntableFindings:
-    observation: TurntableObservation
+    match: TurntableMatch
     references: References
     shared: References
     """Their stand-ins."""
@@ -72,17 +72,17 @@ class TurntableFindings:
 
     @property
     def box(self) -> Box:
-        return self.observation.box
+        return self.match.box
 
     @property
     def outline(self) -> list[NDArray[np.float64]]:
         alpha = self._likeness[..., 3] // 128
         lines = cv2.findContours(alpha, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        return [self.observation.in_frame(line[:, 0]) for line in lines if len(line) > 2]
+        return [self.match.in_frame(line[:, 0]) for line in lines if len(line) > 2]
 
     @cached_property
     def flaws(self) -> list[Flaw]:
-        if self.observation.is_blurred:
+        if self.match.is_blurred:
             return []
         if not self.fits:
             return [
@@ -103,7 +103,7 @@ class TurntableFindings:
 
     def second_look(self, flaw: Flaw) -> float:
         place = flaw.place
-        if self.observation.is_blurred:
+        if self.match.is_blurred:
             return 0.0
         if not isinstance(place, _Place):  # Its color or proportions, which any side shows.
             return _MOST_AGAIN * self.fits * min(max(2 * self._unlike[place] - 1.2, -1), 1)
@@ -140,7 +140,7 @@ class TurntableFindings:
     def _caution(self) -> float:
         """The nats that a difference needs to be noticed. Far from a photo, warps often fail."""
         # Between heights, one part of an object hides another in ways that no photo shows.
-        sure = 0 if self.observation.comparison.views.rises(self.references.face) else SURE_GAP
+        sure = 0 if self.match.comparison.views.rises(self.references.face) else SURE_GAP
         far = max(self.references.gaps[0] - sure, 0)
         return _UNINSPECTED * (not self.inspect) + _PER_DEGREE * far
 
@@ -148,8 +148,8 @@ class TurntableFindings:
     def _is_checked(self) -> bool:
         """Not if the frame may show a whole side that has no photo, unless that was asked for."""
         face = self.references.face
-        has_blind_side = self.observation.gallery.manifolds[face].widest_gap > _BLIND_GAP
-        return not self.observation.is_blurred and (self.inspect or not has_blind_side)
+        has_blind_side = self.match.gallery.manifolds[face].widest_gap > _BLIND_GAP
+        return not self.match.is_blurred and (self.inspect or not has_blind_side)
 
     @property
     def _can_tell(self) -> bool:
@@ -159,8 +159,8 @@ class TurntableFindings:
     def _nats(self) -> NDArray[np.float32] | None:
         """For each cell, the log-likelihood ratio of a difference; `None` if none is noticed."""
         tolerance, comparison, references = (
-            fitted().alone,
-            self.observation.comparison,
+            tolerances().alone,
+            self.match.comparison,
             self.references,
         )
         # The cheapest come first, and one of them often clears the frame.
@@ -173,10 +173,10 @@ class TurntableFindings:
     @cached_property
     def _unlike(self) -> dict[object, float]:
         """How far it differs as a whole, in units of what is tolerated."""
-        observation, face, photos = self.observation, self.references.face, self.references.photos
+        match, face, photos = self.match, self.references.face, self.references.photos
         if not self._is_checked:
             return {"color": 0.0, "proportions": 0.0}
-        comparison, own = observation.comparison, observation.comparison.frame.extent.stretch
+        comparison, own = match.comparison, match.comparison.frame.extent.stretch
         off = own - comparison.views.patch(photos[0]).extent.stretch
         near = self.references.gaps[0]
         if near > SURE_GAP or comparison.views.rises(face):
@@ -191,7 +191,7 @@ class TurntableFindings:
 
     @property
     def _likeness(self) -> NDArray[np.uint8]:
-        return self.observation.comparison.likeness(self.references.photos[0]).patch.pixels
+        return self.match.comparison.likeness(self.references.photos[0]).patch.pixels
 
     def _flaw(self, cells: NDArray[np.bool_], nats: NDArray[np.float32]) -> Flaw:
         strongest = float(nats[cells].max())
@@ -209,10 +209,10 @@ class TurntableFindings:
 
     def _is_no_dirt(self, cells: NDArray[np.bool_]) -> bool:
         """Dirt is small, leaves the shape alone, and takes away nothing but a highlight."""
-        frame, likeness = self.observation.comparison.frame.pixels, self._likeness
+        frame, likeness = self.match.comparison.frame.pixels, self._likeness
         within = self._pixels(cells)
         area = cv2.countNonZero(within)
-        if area > _LARGE * cv2.countNonZero(without_holes(frame)) or self.observation.is_mirrored:
+        if area > _LARGE * cv2.countNonZero(without_holes(frame)) or self.match.is_mirrored:
             return True
         reshaped = cv2.mean(cv2.absdiff(frame, likeness), within)[3] > 255 / 6
         (own, own_spread), (theirs, spread) = (
@@ -222,22 +222,22 @@ class TurntableFindings:
         return bool(reshaped or (theirs < own and spread > 2 * own_spread))
 
     def _color(self, cells: NDArray[np.bool_]) -> NDArray[np.float64]:
-        frame = self.observation.comparison.frame
+        frame = self.match.comparison.frame
         return frame.gain * np.array(cv2.mean(frame.pixels, self._pixels(cells))[:3])
 
     def _pixels(self, cells: NDArray[np.bool_]) -> NDArray[np.uint8]:
-        size = (self.observation.comparison.frame.side,) * 2
+        size = (self.match.comparison.frame.side,) * 2
         return cv2.resize(cells.view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
 
     def _worst_box(self) -> Box:
-        glance = self.observation.comparison.glance(self.shared)
+        glance = self.match.comparison.glance(self.shared)
         return self._box(glance.levels >= 0.7 * glance.worst) if glance.worst else self.box
 
     def _box(self, cells: NDArray[np.bool_]) -> Box:
         left, top, width, height = cv2.boundingRect(cells.view(np.uint8))
         corners = [(x, y) for x in (left, left + width) for y in (top, top + height)]
-        cell = self.observation.comparison.frame.side // MAP_SIDE
-        return box_around(self.observation.in_frame(np.multiply(corners, cell) - 0.5))
+        cell = self.match.comparison.frame.side // MAP_SIDE
+        return box_around(self.match.in_frame(np.multiply(corners, cell) - 0.5))
 
 
 def _aside(x: float) -> float:

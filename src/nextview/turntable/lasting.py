@@ -9,7 +9,7 @@ import numpy as np
 
 from nextview.turntable import size
 from nextview.turntable.colors import SHADE_ACCIDENT
-from nextview.turntable.observation import TurntableObservation
+from nextview.turntable.match import TurntableMatch
 from nextview.turntable.references import Comparison, PhotoKey
 
 _MOST_SHADE_NATS = 10.0
@@ -31,18 +31,16 @@ def by_shade(frames: Sequence[Mapping[int, float]]) -> dict[int, float]:
     return {face: sum(nats) / len(nats) for face, nats in behind.items()}
 
 
-def by_size(looks: Sequence[TurntableObservation]) -> dict[int, float]:
+def by_size(matches: Sequence[TurntableMatch]) -> dict[int, float]:
     """For the best matches of the last frame, how far each one's size is behind the best."""
-    if len(looks) < size.FEWEST_VIEWS:
+    if len(matches) < size.FEWEST_VIEWS:
         return {}
     azimuths, logs = (
-        np.array(
-            [observation.view.azimuth if observation.view else np.nan for observation in looks]
-        ),
+        np.array([match.view.azimuth if match.view else np.nan for match in matches]),
         {},
     )
-    for face in looks[-1].match.best_faces:
-        surprises = np.array([observation.placement_surprise(face) for observation in looks])
+    for face in matches[-1].ranking.best_faces:
+        surprises = np.array([match.placement_surprise(face) for match in matches])
         usable = np.isfinite(surprises).all(axis=1) & np.isfinite(azimuths)
         if usable.sum() >= size.FEWEST_VIEWS:
             logs[face] = size.log_likelihood(azimuths[usable], surprises[usable])

@@ -1,90 +1,143 @@
-"""One frame, matched against the gallery and checked against its best match."""
+"""What one frame says about objects that were photographed from known views."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 
-import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from nextview.geometry.view import View
-from nextview.imaging.frame import box_of, in_frame
-from nextview.imaging.normalize import in_cutout
-from nextview.imaging.types import Cutout
-from nextview.turntable.fitted import Odds, fitted
-from nextview.turntable.measurements import measurements
-from nextview.turntable.placement import placement
-from nextview.turntable.scores import Match
-from nextview.turntable.shared_views import GalleryViews
+from nextview.evidence.observation import Lasting, Observation
+from nextview.geometry.angles import turn
+from nextview.inference.evidence import ANYWHERE, FrameQuality, Sights
+from nextview.turntable.closer import FLANK, WINDOW, CloserLook
+from nextview.turntable.coverage import visible
+from nextview.turntable.findings import TurntableFindings
+from nextview.turntable.lasting import by_shade, by_size
+from nextview.turntable.match import TurntableMatch
+from nextview.turntable.ranking import OTHER_POSE, WORSE
 
-_BLURRED = 0.5
-_STRANGE = -1.0
-_CLEARLY = 0.2
-_COVERED = 0.05
-"""A share of the patch."""
+_POOR_DEPTH, _DEPTH_PER_NAT = 2.0, 1.5
+_REPEAT = 0.15
+"""The squared distance, over the noise, within which two frames share their errors."""
 
 
-class TurntableObservation:
-    """It depends on no other frame, and only keeps what it has worked out.
-
-    `faces` are those to match it against, in place of the gallery's shortlist.
-    """
-
-    def __init__(
-        self,
-        views: GalleryViews,
-        cutout: Cutout,
-        view: View | None = None,
-        faces: list[int] | None = None,
-    ) -> None:
-        self.views, self.cutout, self.view = views, cutout, view
-        self.gallery = gallery = views.gallery
-        self._roll = view.roll if view else 0.0
-        self.box = box_of(cutout, self._roll)
-        self.match = match = Match(gallery, gallery.point_of(cutout.rgba), faces)
-        self.comparison = comparison = views.compare(cutout.rgba)
-        self.references = views.shared(*match.pose)
-        self.measurements = measurements(gallery, match, comparison, self.references)
-        focus = comparison.frame.focus + _BLURRED
-        self.is_blurred = all(focus < views.patch(each).focus for each in self.references.photos)
+class TurntableObservation(Observation):
+    def __init__(self, match: TurntableMatch, symmetry: Callable[[int], int]) -> None:
+        self.match, self.odds, self.box = match, match.odds, match.box
+        self._closer = CloserLook(match, symmetry)
+        ranking, temperature = match.ranking, match.gallery.calibration.temperature
+        self.behind = {ranking.face: 0.0} | {
+            face: (top - ranking.best) / temperature for face, top in ranking.tops.items()
+        }
+        # A gear with under three photos to a tooth shows no pose.
+        order, photos = symmetry(ranking.face), len(match.gallery.faces[ranking.face].views)
+        self._shows_pose = order <= 4 or 3 * order <= photos
+        self._findings: dict[tuple[int, int, bool, bool], TurntableFindings] = {}
 
     @cached_property
-    def odds(self) -> Odds:
-        odds = fitted().network.odds(self.measurements)
-        return odds._replace(proposed=odds.proposed + self.gallery.calibration.familiarity)
+    def quality(self) -> FrameQuality:
+        if self.match.is_blurred:
+            return FrameQuality.BLURRED
+        is_poor = self.match.is_strange or self.match.is_covered
+        return FrameQuality.POOR if is_poor else FrameQuality.OK
 
-    @property
-    def is_strange(self) -> bool:
-        """Whether it likely shows something other than its best match."""
-        return self.odds.proposed < _STRANGE and not self.is_blurred
+    def apart(self, other: TurntableObservation) -> float:
+        squares = np.square(other.match.ranking.point - self.match.ranking.point).sum(axis=-1)
+        noise = np.maximum(self.match.gallery.calibration.noise, 1e-3)
+        return float((squares / noise).sum()) / len(noise) / _REPEAT
 
-    @property
-    def is_covered(self) -> bool:
-        """Whether much of it differs from its best match."""
-        references, tolerance = self.references, fitted().alone
-        residuals = map(self.comparison.residual, (references.nearest, references))
-        return references.are_near and all(tolerance.exceeded(r) > _COVERED for r in residuals)
+    def nats(self, faces: Sequence[int], *, again: bool) -> tuple[np.ndarray, np.ndarray]:
+        tops, poses = self._nats(faces)
+        return tops, poses + self._for_following if again else poses
+
+    def refute(self, faces: Sequence[int], logs: NDArray[np.float32]) -> None:
+        closer = self._closer
+        if rows := [row for row, face in enumerate(faces) if face in closer.results]:
+            logs[rows] -= closer.nats[np.array([closer.results[faces[row]] for row in rows])]
+
+    def together_with(self, earlier: Sequence[TurntableObservation]) -> Lasting:
+        good = [each for each in (*earlier, self) if each.quality is FrameQuality.OK]
+        shades = by_shade([each._closer.shades for each in good])
+        sizes = by_size([each.match for each in good])
+        if not any(shades.values()) and not sizes:
+            return super().together_with(earlier)
+        return lambda faces: np.array([shades.get(f, 0.0) + sizes.get(f, 0.0) for f in faces])
+
+    def closer(self, sights: Sights, slack: float) -> TurntableObservation:
+        ranking, poses = self.match.ranking, zip(*(each.tolist() for each in sights), strict=True)
+        alike = [pose for pose in poses if ranking.looks_alike(pose[0])]
+        faces = [face for face, _, _ in alike]
+        if self.quality is not FrameQuality.OK or not self._closer.are_rivals(faces):
+            return self
+        within = slack if slack < ANYWHERE else 0.0  # Then the sights are this frame's own.
+        nodes = [(face, ranking.best_near(face, a, e, within)) for face, a, e in alike]
+        closer = copy(self)
+        closer._closer = self._closer.at(nodes)
+        return self if closer._closer is self._closer else closer
+
+    def findings(
+        self, face: int, azimuth: float, elevation: float, slack: float, inspect: bool
+    ) -> TurntableFindings:
+        ranking, is_told = self.match.ranking, slack < ANYWHERE
+        scores, node = (
+            ranking.believed(face),
+            ranking.best_near(face, azimuth, elevation, slack + WINDOW),
+        )
+        if self._fits(face) and scores[node] < scores.max() - OTHER_POSE:
+            node, is_told = int(scores.argmax()), False
+        # A pose that the closer look has refuted says nothing against the object.
+        if (sound := self._closer.sound_nodes(face)) and self._closer.symmetry(face) == 1:
+            azimuths = self.match.gallery.lattice.nodes[0]
+            away = np.abs(turn(azimuths[sound], azimuths[node]))
+            node, is_told = sound[away.argmin()], is_told and away.min() < FLANK
+        return self._findings_at(face, node, is_told, inspect)
+
+    def _findings_at(self, face: int, node: int, is_told: bool, inspect: bool) -> TurntableFindings:
+        if (key := (face, node, is_told, inspect)) not in self._findings:
+            match, gallery, fits = (
+                self.match,
+                self.match.gallery,
+                self._fits(face),
+            )
+            is_placed = is_told or self._shows_only(face, node)
+            self._findings[key] = TurntableFindings(
+                match,
+                match.views.own(face, node),
+                match.views.shared(face, node),
+                gallery.lattice.pose_of(node) if is_placed else None,
+                visible(gallery.manifolds[face], node) & (is_placed and fits),
+                fits,
+                marks_tell=bool(gallery.near_duplicates.of(face)),
+                inspect=inspect,
+            )
+        return self._findings[key]
+
+    def _shows_only(self, face: int, node: int) -> bool:
+        """By itself, a frame of a round or square part does not say which side it shows."""
+        lattice, scores = self.match.gallery.lattice, self.match.ranking.believed(face)
+        elsewhere = np.delete(scores, lattice.around(*lattice.pose_of(node), 2 * FLANK))
+        return bool(elsewhere.max() < scores[node] - WORSE)
+
+    def _fits(self, face: int) -> bool:
+        ranking = self.match.ranking
+        return (
+            not self.match.is_strange and ranking.believed(face).max() > ranking.best - OTHER_POSE
+        )
+
+    def _nats(self, faces: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        ranking = self.match.ranking
+        scores = np.array([ranking.believed(face) for face in faces])
+        nats = (scores - ranking.best) / self.match.gallery.calibration.temperature
+        tops = nats.max(axis=1, keepdims=True)
+        # No frame says more against a pose than its own fit vouches for.
+        depth = _POOR_DEPTH + _DEPTH_PER_NAT * max(self.odds.known, 0)
+        return tops, np.maximum(nats - tops, -depth * self._shows_pose)
 
     @cached_property
-    def is_mirrored(self) -> bool:
-        """Whether its mirror image fits the best match clearly better."""
-        point = self.gallery.point_of(cv2.flip(self.cutout.rgba, 1))
-        best = self.gallery.manifolds[self.match.face].score(point).max()
-        return bool(best > self.match.best + _CLEARLY)
-
-    def placement_surprise(self, face: int) -> NDArray[np.float64]:
-        """The frame's log size and sideways position less those enrolled, or NaN."""
-        if tuple(self.gallery.faces[face].boxes[0, 4:]) != self.cutout.frame_size:
-            return np.full(2, np.nan)
-        return self._placement - self.gallery.placement(face, self.match.believed(face).argmax())
-
-    def in_frame(self, points: ArrayLike) -> NDArray[np.float64]:
-        """From (..., 2) pixels of its patch."""
-        frame = self.comparison.frame
-        return in_frame(in_cutout(points, frame.extent, frame.side), self.cutout, self._roll)
-
-    @cached_property
-    def _placement(self) -> NDArray[np.float64]:
-        cutout = self.cutout
-        return np.array(placement(cutout.rgba, np.array([*cutout.box, *cutout.frame_size])))
+    def _for_following(self) -> np.float32:
+        """Half the nats for being at the foretold pose, as a stranger often is too."""
+        width = np.exp(self._nats([self.match.ranking.face])[1]).mean()
+        return np.float32(-np.log(width) / 2)

@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.turntable.fitted import fitted
 from nextview.turntable.references import FINE_STEP, LOOSER, SURE_GAP, Comparison, References
 from nextview.turntable.residual import Map, Residual, spread
 from nextview.turntable.shared_views import GalleryViews
+from nextview.turntable.tolerance import tolerances
 
 _MOST_NATS, _SURE_STEP, _FAIR_STEP = 12.0, 10.0, 20.0
 _RULED_OUT = 5.0
@@ -28,7 +28,7 @@ def penalties(
     comparison: Comparison, views: GalleryViews, hypotheses: Sequence[References]
 ) -> tuple[NDArray[np.float64], list[References]]:
     """The nats against each, and those that had to be aligned with the frame."""
-    tolerance, elders = fitted().among_rivals, dict[References, Map]()
+    tolerance, elders = tolerances().among_rivals, dict[References, Map]()
     nats = np.array([_by_elders(comparison, views, each, elders) for each in hypotheses])
     aligned = {i: comparison.glance(each) for i, each in enumerate(hypotheses) if not nats[i]}
     explained = [*aligned.values(), *map(comparison.residual, elders)]
@@ -55,7 +55,9 @@ def _by_elders(
         if (elder := References((other,), (gap,))) not in elders:
             levels = comparison.residual(elder).levels
             elders[elder] = spread(levels, gap + SURE_GAP, views.rises(elder.face))
-        if (nats := min(nats, fitted().among_rivals.most(residual, elders[elder]))) < _RULED_OUT:
+        if (
+            nats := min(nats, tolerances().among_rivals.most(residual, elders[elder]))
+        ) < _RULED_OUT:
             return 0.0
     return nats
 

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nextview.turntable.colors import SHADE_ACCIDENT
-from nextview.turntable.fitted import fitted
 from nextview.turntable.gallery import Gallery
 from nextview.turntable.references import LOOSER, PhotoKey, References, ReferenceViews
 from nextview.turntable.residual import Residual
+from nextview.turntable.tolerance import tolerances
 
 _USUAL_GAP, _USUAL_RIVAL = 4, 6
 """What a real frame has, and a photo in its place lacks: degrees, and gray levels."""
@@ -92,5 +92,5 @@ class GalleryViews(ReferenceViews):
         left = comparison.residual(rival)
         # The photo's own face has no gap, which counts only if the rival lies between photos.
         allowed = _USUAL_RIVAL + LOOSER * left.gap * (len(rival.photos) > 1)
-        detail = max(fitted().among_rivals.most(left, np.full_like(left.levels, allowed)), 0)
+        detail = max(tolerances().among_rivals.most(left, np.full_like(left.levels, allowed)), 0)
         return Difference(other, left, detail, -comparison.color_fit(other).shade)

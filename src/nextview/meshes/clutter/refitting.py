@@ -32,18 +32,20 @@ def look_at(detection: Detection, shot: Shot, meshes: MeshSet) -> Fitted:
     region = _masked(region, leader, crop)
     rivals = [each for each in detection.hypotheses if each.solid is not leader.solid]
     is_distinct = leader.solid.textured and all(each.nats < min(leader.nats, 0) for each in rivals)
-    look: Fitted
+    fitted: Fitted
     if is_distinct or detection.presence() < 0:
-        look = _as_traced(
+        fitted = _as_traced(
             meshes.solids, region, crop, [g for g in detection.hypotheses if shot in g.supports]
         )
     else:
-        look = MeshFitter(meshes.solids, meshes.index, region)
-        look.try_crop_pose(
+        fitted = MeshFitter(meshes.solids, meshes.index, region)
+        fitted.try_crop_pose(
             meshes.solids.index(leader.solid), crop.crop_pose(leader.solid.shape, leader.pose)
         )
-    look.ceiling = (detection.presence(look.best.agrees) - ENROLLED_LOG_ODDS) / len(leader.supports)
-    return look
+    fitted.ceiling = (detection.presence(fitted.best.agrees) - ENROLLED_LOG_ODDS) / len(
+        leader.supports
+    )
+    return fitted
 
 
 def _as_traced(

@@ -13,7 +13,7 @@ WORSE, OTHER_POSE = 0.25, 0.6
 _OWN_HANDICAP = 0.1
 
 
-class Match:
+class Ranking:
     """Scores the shortlist at once, and any other face when it is asked for."""
 
     def __init__(

@@ -13,27 +13,29 @@ import numpy as np
 
 from nextview.imaging.edges import edges
 from nextview.turntable.gallery import Gallery
+from nextview.turntable.ranking import Ranking
 from nextview.turntable.references import Comparison, References
-from nextview.turntable.scores import Match
 
 _AMPLE_MARGIN = 2.5
 _PLAIN = 0.7
 _AROUND = np.ones((3, 3), np.uint8)
 
 
-def measurements(
-    gallery: Gallery, match: Match, comparison: Comparison, references: References
+def cues(
+    gallery: Gallery, ranking: Ranking, comparison: Comparison, references: References
 ) -> dict[str, float]:
     """Each is scaled to vary about evenly."""
-    manifold = gallery.manifolds[match.face]
-    misfits = [math.log(each + 0.1) for each in manifold.misfit(match.point, match.node).tolist()]
+    manifold = gallery.manifolds[ranking.face]
+    misfits = [
+        math.log(each + 0.1) for each in manifold.misfit(ranking.point, ranking.node).tolist()
+    ]
     return {
         # The user's own features have one channel, which then stands for all three.
         "misfit of outline": misfits[0],
         "misfit of pattern": misfits[min(1, len(misfits) - 1)],
         "misfit of color": misfits[-1],
-        "margin": math.sqrt(min(max(match.best - match.rival_level, 0), _AMPLE_MARGIN)),
-        "objects": math.log(max(len(gallery.faces) - len(match.near_duplicates), 1)),
+        "margin": math.sqrt(min(max(ranking.best - ranking.rival_level, 0), _AMPLE_MARGIN)),
+        "objects": math.log(max(len(gallery.faces) - len(ranking.near_duplicates), 1)),
         "gap": math.sqrt(references.gaps[0]),
         "residual": math.log(comparison.glance(references).usual + 2),
         **_agreement(comparison, references),

@@ -1,21 +1,19 @@
-"""The small models that turn measurements into nats. `python -m benchmarks.fit` fits them."""
+"""How large a residual good photos leave. `python -m benchmarks.fit turntable` fits it."""
 
 from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nextview.kernels import kernel
 from nextview.turntable.residual import MAP_SIDE, Map, Residual
 
-FILE = Path(__file__).with_name("fitted.json")
+FILE = Path(__file__).with_name("tolerance.json")
 _MOST_USUAL = 30.0
 """The most that another real camera has left. Beyond it, a large difference would excuse itself."""
 
@@ -64,43 +62,13 @@ def _worst_ratio(levels: Map, left: Map, level: float, per_left: float) -> float
     return float(worst)
 
 
-class Odds(NamedTuple):
-    """A frame's log-likelihoods, over that of a stranger."""
-
-    proposed: float
-    """That it shows the best match, or a near-duplicate of that."""
-    spoiled: float
-    """That it shows another enrolled object, which the match has missed."""
-
-
-class Network(NamedTuple):
-    """One hidden layer, from named measurements to `Odds`."""
-
-    names: list[str]
-    bounds: NDArray[np.float64]
-    """(2, measurements): the range that it was fitted on, beyond which it does not guess."""
-    hidden: NDArray[np.float64]
-    """(measurements + 1, units)."""
-    output: NDArray[np.float64]
-    """(units + 1, 2)."""
-
-    def odds(self, measurements: Mapping[str, float]) -> Odds:
-        values = np.array([measurements[name] for name in self.names])
-        values = np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1])
-        units = np.tanh(values @ self.hidden[:-1] + self.hidden[-1])
-        return Odds(*(units @ self.output[:-1] + self.output[-1]).tolist())
-
-
-class Fitted(NamedTuple):
+class Tolerances(NamedTuple):
     alone: Tolerance
     """For a hypothesis by itself."""
     among_rivals: Tolerance
-    network: Network
 
 
 @cache
-def fitted() -> Fitted:
+def tolerances() -> Tolerances:
     values = json.loads(FILE.read_text())
-    names, *arrays = (values["network"][key] for key in Network._fields)
-    alone, among_rivals = (Tolerance(**values[key]) for key in Fitted._fields[:2])
-    return Fitted(alone, among_rivals, Network(names, *map(np.array, arrays)))
+    return Tolerances(**{name: Tolerance(**each) for name, each in values.items()})
