@@ -17,7 +17,8 @@ BLOCKS = (4, 7, 10)
 PATCH, WIDTH = 14, 384
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
-_HEADS, RUNTIME = 6, "com.microsoft"
+_DEPTH, _HEADS, RUNTIME = 12, 6, "com.microsoft"
+_INPUTS = {"patches": np.float32, "positions": np.float32}
 
 Weights = Mapping[str, NDArray[np.float32]]
 Affine = tuple[np.ndarray, np.ndarray]
@@ -126,17 +127,31 @@ class Graph:
 
 def build(graph: Graph) -> tuple[bytes, Weights]:
     """The graph from `patches` and `positions` to (patches, channels), and its constants."""
-    weights = graph.weights
-    summary = weights["embeddings.cls_token"][0] + weights["embeddings.position_embeddings"][0, :1]
-    extra = np.vstack([summary, weights["embeddings.register_tokens"][0]])
-    x = graph("Gemm", "patches", *graph.affine("embeddings.patch_embeddings.projection"))
-    x, kept = graph.entered(graph("Concat", extra, graph("Add", x, "positions"), axis=0)), []
+    (x, extra), kept = _embedded(graph), []
     for index in range(BLOCKS[-1]):
         x = graph.block(x, f"encoder.layer.{index}")
         if index + 1 in BLOCKS:
             kept.append(graph.left(x))
-    tokens = graph("Slice", graph("Concat", *kept, axis=1), _ints(len(extra)), _ints(2**31))
-    return graph.finished({"patches": np.float32, "positions": np.float32}, tokens)
+    tokens = graph("Slice", graph("Concat", *kept, axis=1), _ints(extra), _ints(2**31))
+    return graph.finished(_INPUTS, tokens)
+
+
+def build_whole(graph: Graph) -> tuple[bytes, Weights]:
+    """The same, to the publisher's output: the class token, the registers and then the patches."""
+    x = _embedded(graph)[0]
+    for index in range(_DEPTH):
+        x = graph.block(x, f"encoder.layer.{index}")
+    gain, offset = graph.weights["layernorm.weight"], graph.weights["layernorm.bias"]
+    return graph.finished(_INPUTS, graph("Add", graph("Mul", graph.left(x), gain), offset))
+
+
+def _embedded(graph: Graph) -> tuple[str, int]:
+    """The tokens before the first block, and how many come before the patches."""
+    weights = graph.weights
+    summary = weights["embeddings.cls_token"][0] + weights["embeddings.position_embeddings"][0, :1]
+    extra = np.vstack([summary, weights["embeddings.register_tokens"][0]])
+    x = graph("Gemm", "patches", *graph.affine("embeddings.patch_embeddings.projection"))
+    return graph.entered(graph("Concat", extra, graph("Add", x, "positions"), axis=0)), len(extra)
 
 
 def _ints(*values: int) -> NDArray[np.int64]:
