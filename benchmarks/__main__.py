@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import figures, parts, risk
 from benchmarks.parts import PARTS, SECTIONS
+from benchmarks.showing import QUICK
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
@@ -22,16 +23,22 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--plot", type=Path, metavar="PNG", help="draw the risk section's reliability here")
     add("--jobs", type=_positive, default=1, help="parts at once; more make timings noisier")
     add("--episodes", type=_positive, help="default: each scene's own, from 6 to 5000")
+    add(
+        "--quick",
+        action="store_true",
+        help="a few trials of each real scene, and by default only those that fit in ten minutes; "
+        "on a turntable, stop at the verdict unless a pose target is set",
+    )
     add("--seed", type=int, default=0, help="of the episodes")
     add("--objects", type=_positive, default=10_000, help="in the speed section's largest model")
     add = parser.add_argument_group("scenes").add_argument
     add("--split", choices=["tune", "held-out"], help="show only these objects; all stay enrolled")
-    add("--peers", action=argparse.BooleanOptionalAction, default=True, help="Paper, DINO, LINE-2D")
+    add("--peers", action=argparse.BooleanOptionalAction, help="on, except with --quick")
     add("--dino-episodes", type=int, default=60, help="DINO is slow; 0 leaves it out")
     add("--planner", choices=["entropy", "random"])
     add("--fusion", choices=["grid", "particles"])
     add("--risk", type=float)
-    add("--quick", action="store_true", help="stop at the verdict, unless a pose target is set")
+    add("--record", type=Path, metavar="FOLDER", help="write each real trial here, as JSON lines")
     add("--failures", action="store_true", help="list the episodes that did not end well")
     args = parser.parse_args(argv)
     if unknown := set(args.parts) - set(known):
@@ -40,11 +47,13 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("--show measures nothing. Leave out the parts.")
     if args.objects < 100:
         parser.error("give --objects 100 or more.")
+    args.peers = not args.quick if args.peers is None else args.peers
     return args
 
 
 def measure(args: argparse.Namespace) -> list[object]:
-    names = [part for each in args.parts or PARTS for part in SECTIONS.get(each, [each])]
+    asked = args.parts or (QUICK if args.quick else PARTS)
+    names = [part for each in asked for part in SECTIONS.get(each, [each])]
     found: list[object] = []
     with ProcessPoolExecutor(args.jobs, get_context("spawn")) as pool:
         for own in (pool.map if args.jobs > 1 else map)(partial(parts.measure, args=args), names):

@@ -10,6 +10,7 @@ from functools import partial
 
 from benchmarks import (
     cameras,
+    clutter,
     features,
     photos,
     risk,
@@ -17,7 +18,6 @@ from benchmarks import (
     scene_section,
     scenes,
     segmentation,
-    several,
 )
 from benchmarks.accuracy import NotRun
 from benchmarks.speed import section as speed
@@ -26,7 +26,7 @@ from benchmarks.speed.timing import one_thread
 PARTS: dict[str, Callable[[argparse.Namespace], Iterable[object]]] = {
     **{name: partial(scene_section.measure, name) for name in scenes.names()},
     **photos.PARTS,
-    **several.PARTS,
+    **clutter.PARTS,
     **robot.PARTS,
     **speed.PARTS,
     "risk": risk.measure,
@@ -35,7 +35,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], Iterable[object]]] = {
     "cameras": cameras.measure,
 }
 SECTIONS = {
-    "photos": [*photos.PARTS, *several.PARTS],
+    "photos": [*photos.PARTS, *clutter.PARTS],
     "robot": list(robot.PARTS),
     "accuracy": scenes.names(),
     "uneven": ["uneven-lamp", "uneven-steps"],

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from scipy.stats import gamma
 
 from benchmarks import tables
 from nextview.evaluation.scores import Estimate, share
 
-_CEILINGS = ("wrong", "named")
+_CEILINGS = ("wrong", "named", "miscounted")
+_PARTS = ("all", "tune", "held-out")
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -32,38 +37,74 @@ class Rate:
         return value <= self.target if self.is_ceiling else value >= self.target
 
 
-Marks = Mapping[str, bool | float]
+class Tally(NamedTuple):
+    """Events that no part bounds, such as wrong names, and what they are a percentage of."""
+
+    count: int
+    among: int
+
+
+Marks = Mapping[str, bool | Tally]
 """What one trial did by each measure that applies to it."""
 
 
 def rates(
-    scene: str, trials: Iterable[tuple[bool, Marks]], targets: Mapping[str, float | None]
+    scene: str, trials: Iterable[tuple[bool | None, Marks]], targets: Mapping[str, float | None]
 ) -> Iterator[Rate]:
-    """From whether each trial was held out, and its marks."""
-    trials = list(trials)
+    """From whether each trial was held out, if its set is split, and its marks."""
+    parts = by_split(trials)
     for measure, target in targets.items():
-        for part, held_out in ("tune", False), ("held-out", True):
-            found = [
-                marks[measure] for out, marks in trials if out == held_out and measure in marks
-            ]
-            if found:
+        for part, own in parts:
+            found = [marks[measure] for marks in own if measure in marks]
+            if found and isinstance(found[0], Tally):
+                count, among = map(sum, zip(*found, strict=True))
+                if among:
+                    yield Rate(scene, part, measure, among, _frequency(count, among), target)
+            elif found:
                 yield Rate(scene, part, measure, len(found), share(found), target)
 
 
+def by_split(trials: Iterable[tuple[bool | None, Item]]) -> list[tuple[str, list[Item]]]:
+    """The tuned and the held-out ones, and all of them unless those are the same."""
+    trials = list(trials)
+    parts = [
+        (part, own)
+        for part, held_out in (("tune", False), ("held-out", True))
+        if (own := [item for out, item in trials if out == held_out])
+    ]
+    return parts if len(parts) == 1 else [("all", [item for _, item in trials]), *parts]
+
+
+def _frequency(count: int, among: int) -> Estimate:
+    """With the exact interval of a Poisson count (Garwood 1936)."""
+    low = gamma.ppf(0.025, count) if count else 0.0
+    return Estimate(count / among, float(low) / among, float(gamma.ppf(0.975, count + 1)) / among)
+
+
 def rates_table(found: Sequence[Rate]) -> str:
-    cells: dict[tuple[str, ...], dict[str, str]] = {}
+    rows: dict[tuple[str, str], dict[str, Rate]] = {}
     for rate in found:
-        bound = (
-            f"{'≤' if rate.is_ceiling else '≥'} {rate.target}" if rate.target else tables.NOTHING
-        )
-        verdict = "" if rate.met is None else f", {tables.verdict(rate.met)}"
-        cell = f"{tables.percent(rate.percent)} of {rate.count}{verdict}"
-        cells.setdefault((rate.scene, rate.measure, bound), {})[rate.part] = cell
+        rows.setdefault((rate.scene, rate.measure), {})[rate.part] = rate
     return tables.table(
         "Scenes without a turntable (%, with 95% intervals)",
-        ["Scene", "Measure", "Target", "Tune", "Held-out"],
+        ["Scene", "Measure", "Target", *map(str.capitalize, _PARTS)],
         (
-            [*key, *(parts.get(part, tables.NOTHING) for part in ("tune", "held-out"))]
-            for key, parts in cells.items()
+            [*key, _bound(list(own.values())), *(_cell(own.get(part)) for part in _PARTS)]
+            for key, own in rows.items()
         ),
     )
+
+
+def _bound(row: Sequence[Rate]) -> str:
+    """A target that follows another scene's figure differs between the columns."""
+    targets = dict.fromkeys(f"{rate.target:.3g}" for rate in row if rate.target is not None)
+    return (
+        f"{'≤' if row[0].is_ceiling else '≥'} {' / '.join(targets)}" if targets else tables.NOTHING
+    )
+
+
+def _cell(rate: Rate | None) -> str:
+    if rate is None:
+        return tables.NOTHING
+    verdict = "" if rate.met is None else f", {tables.verdict(rate.met)}"
+    return f"{tables.percent(rate.percent)} of {rate.count}{verdict}"

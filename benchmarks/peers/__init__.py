@@ -1,4 +1,4 @@
-"""The systems that nextview is compared with. They share only its `View` and `Result` types."""
+"""The systems that nextview is compared with."""
 
 from __future__ import annotations
 

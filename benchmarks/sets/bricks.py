@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.scenes.scene import data_folder
-from benchmarks.sets.form import Part, Setup, Trial, labeled, one_by_one, split_of
+from benchmarks.sets.form import Part, Setup, Trial, labeled, one_by_one, set_aside
 from benchmarks.sets.sorting import strangers_among
 
 _CAMERAS = ("front", "back", "bottom")
@@ -24,7 +24,7 @@ def three_cameras() -> list[Setup]:
     """A third of the parts are held out. To a model of all other bricks, each is a stranger."""
     drops = _drops()
     trials = [
-        Trial(files, [Part(label)], split_of(label, list(drops)))
+        Trial(files, [Part(label)], label in set_aside(list(drops)))
         for label, own in drops.items()
         for files in own
     ]

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.scenes.scene import data_folder
 from benchmarks.sets import bricks, inspection
 from benchmarks.sets.cad import box_of
-from benchmarks.sets.form import Part, Setup, Trial, evenly, split_of
+from benchmarks.sets.form import Part, Setup, Trial, evenly, set_aside
 from nextview.evaluation.bop import DataSet, label_of
 from nextview.sources.mesh_file import read_mesh
 
@@ -31,7 +31,7 @@ def load(views: int) -> list[Setup]:
     for scene, own in scenes.items():
         together = [own[:views]] if len(own) >= _FEWEST_VIEWS else []
         for shots in together if views > 1 else [[shot] for shot in own]:
-            camera, split = shots[-1].camera, split_of(scene, list(scenes))
+            camera, held_out = shots[-1].camera, scene in set_aside(list(scenes))
             parts = [
                 Part(label, box_of(vertices[label], pose, camera))
                 for number, poses in shots[-1].truths.items()
@@ -39,7 +39,7 @@ def load(views: int) -> list[Setup]:
                 for pose in poses
             ]
             places = [shot.world_from_camera for shot in shots] if views > 1 else None
-            trials.append(Trial([shot.path for shot in shots], parts, split, camera, places))
+            trials.append(Trial([shot.path for shot in shots], parts, held_out, camera, places))
     return [Setup("meshes", files, trials, finds=True)]
 
 

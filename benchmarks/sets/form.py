@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import nextview
-from benchmarks.scenes.scene import DATA, Split, pick
+from benchmarks.scenes.scene import DATA, pick
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, in pixels."""
@@ -37,7 +37,7 @@ class Trial:
     files: Sequence[Path]
     parts: Sequence[Part]
     """Empty if the photos show nothing that is enrolled."""
-    split: Split | None = None
+    held_out: bool | None = None
     """`None` in a set that is held out whole or not at all."""
     camera: nextview.Intrinsics | None = None
     poses: Sequence[np.ndarray] | None = None
@@ -86,10 +86,6 @@ def set_aside(names: Sequence[str]) -> frozenset[str]:
     return pick(names, len(names) // 3, "set-aside")
 
 
-def split_of(name: str, names: Sequence[str]) -> Split:
-    return "held-out" if name in set_aside(names) else "tune"
-
-
 def evenly(items: Sequence[Item], count: int) -> list[Item]:
     """The middles of `count` equal stretches, or all items if there are no more."""
     count = min(count, len(items))
@@ -104,7 +100,5 @@ def labeled(files: Iterable[Path]) -> list[nextview.Photo]:
 def one_by_one(folder: Path, part: Part, *, is_split: bool = False) -> list[Trial]:
     """A trial for each photo. With `is_split`, a third of them are held out."""
     names = sorted(path.name for path in folder.iterdir())
-    return [
-        Trial([folder / name], [part], split_of(name, names) if is_split else None)
-        for name in names
-    ]
+    aside = set_aside(names)
+    return [Trial([folder / name], [part], name in aside if is_split else None) for name in names]

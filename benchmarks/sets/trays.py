@@ -10,7 +10,7 @@ import numpy as np
 
 import nextview
 from benchmarks.scenes.scene import data_folder
-from benchmarks.sets.form import Box, Part, Setup, Trial, labeled, split_of
+from benchmarks.sets.form import Box, Part, Setup, Trial, labeled, set_aside
 from nextview.imaging.read import read_image
 
 _MARGIN = 40
@@ -44,7 +44,7 @@ def screws() -> list[Setup]:
         count = 0 if label in by_kind else len(boxes) // 2
         taught += [nextview.Photo(_crop(rgb, box), label) for box in boxes[:count]]
         parts = [Part(label, box, is_taught=n < count) for n, box in enumerate(boxes)]
-        by_kind.setdefault(label, []).append(Trial([path], parts, split_of(name, names)))
+        by_kind.setdefault(label, []).append(Trial([path], parts, name in set_aside(names)))
     setups = [Setup("crops", taught, [t for own in by_kind.values() for t in own], finds=True)]
     for label, own in by_kind.items():
         others = [photo for photo in taught if photo.label != label]

@@ -12,9 +12,8 @@ import cv2
 import numpy as np
 
 import nextview
-from benchmarks.photos import drops, from_cad
 from benchmarks.scenes import procedural
-from benchmarks.scenes.scene import data_folder
+from benchmarks.sets import bricks, clutter
 from benchmarks.speed.rows import Limit, Race, Timing
 from benchmarks.speed.timing import (
     PASS,
@@ -23,7 +22,6 @@ from benchmarks.speed.timing import (
     peak_megabytes,
     timed,
 )
-from nextview.evaluation.bop import DataSet
 from nextview.evaluation.poses import predicted
 from nextview.render.mesh import Mesh
 from nextview.render.primitives import turned
@@ -33,18 +31,16 @@ _TRAY = 8, 5
 
 
 def real_photos(_: Namespace) -> Iterator[Race]:
-    showings = drops()
-    labels = {drop.label for drop in showings}
-    from_cad(sorted(labels)[:1])  # Loads compiled code.
-    model, seconds = timed(from_cad, labels)
-    yield Race("Enrolling one mesh", seconds / len(labels), PASS, one_pass(), 1 / 60)
-    shown = [path for drop in showings[::10] for path in drop.photos]
+    drops = bricks.three_cameras()[0]
+    nextview.enroll(drops.sources[0], progress=False)  # Loads compiled code.
+    model, seconds = timed(drops.enroll)
+    yield Race("Enrolling one mesh", seconds / len(drops.sources), PASS, one_pass(), 1 / 60)
+    shown = [path for drop in drops.trials[::10] for path in drop.files]
     nextview.Recognizer(model).observe(shown[0])
     seconds = timed(lambda: [nextview.Recognizer(model).observe(path) for path in shown])[1]
     yield Race("One photo of `three-cameras`", seconds / len(shown), PASS, one_pass(), 1 / 3)
-    data = DataSet(data_folder("lm-o"))
-    model = nextview.enroll(data.folder / "models", units="mm", progress=False)
-    first, *shots = data.shots[::30]
+    model = clutter.load(1)[0].enroll()
+    first, *shots = clutter.data_set().shots[::30]
     predicted(model, [first])
     seconds = timed(lambda: [predicted(model, [shot]) for shot in shots])[1]
     yield Race("One frame of `clutter-1`", seconds / len(shots), PASS, one_pass(), 1 / 20)
@@ -69,9 +65,10 @@ def sources(_: Namespace) -> Iterator[Timing]:
 
 def many_meshes(args: Namespace) -> Iterator[Limit | Timing]:
     """The bricks of `three-cameras`, alone and among made-up parts."""
-    labels, count = sorted({drop.label for drop in drops()}), min(args.objects, 1000)
+    model, count = bricks.three_cameras()[0].enroll(), min(args.objects, 1000)
+    labels = list(model.labels)
     with TemporaryDirectory() as folder:
-        model, few, many = from_cad(labels), Path(folder, "few"), Path(folder, "many")
+        few, many = Path(folder, "few"), Path(folder, "many")
         model.save(few)
         numbers = range(count - len(labels))
         model.add([_saved(procedural.solid(n), Path(folder, f"s{n}.stl")) for n in numbers])
@@ -102,7 +99,9 @@ def tray(_: Namespace) -> Iterator[Timing]:
 def _one_photo(path: Path) -> tuple[float, float]:
     """The mean seconds, and the peak megabytes."""
     model = nextview.load(path)
-    first, *shown = (photo for drop in drops()[::10] for photo in drop.photos)
+    first, *shown = (
+        photo for drop in bricks.three_cameras()[0].trials[::10] for photo in drop.files
+    )
     nextview.Recognizer(model).observe(first)
     seconds = timed(lambda: [nextview.Recognizer(model).observe(photo) for photo in shown])[1]
     return seconds / len(shown), peak_megabytes()
