@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import threading
+from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +22,44 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 FITTED = Path(__file__).with_name("fitted")
-_LOADING = threading.Lock()
+_loading = threading.Lock()
+_sessions: dict[Network, InferenceSession] = {}
+
+
+class Network:
+    """Loaded on its first use in each process, as a session's threads do not survive a fork."""
+
+    def __init__(self, build: Callable[[], tuple[bytes, backbone.Weights]]) -> None:
+        self._build = build
+
+    def run(self, outputs: list[str] | None, inputs: dict[str, Any]) -> list[Any]:
+        return self.loaded().run(outputs, inputs)
+
+    def loaded(self) -> InferenceSession:
+        with _loading:
+            if self not in _sessions:
+                _sessions[self] = _started(*self._build())
+            return _sessions[self]
+
+
+class _Backbone(Network):
+    def __init__(self, graph: type[backbone.Graph]) -> None:
+        super().__init__(self._from_weights)
+        self._graph, self.positions = graph, lru_cache(maxsize=16)(self._positions)
+
+    def _from_weights(self) -> tuple[bytes, backbone.Weights]:
+        from safetensors.numpy import load
+
+        weights = load(read_weights())
+        self._embeddings = weights["embeddings.position_embeddings"]
+        return backbone.build(self._graph(weights))
+
+    def _positions(self, rows: int, columns: int) -> NDArray[np.float32]:
+        self.loaded()
+        return backbone.positions(self._embeddings, rows, columns)
+
+
+_FINE, _ROUGH = _Backbone(backbone.Graph), _Backbone(ByteGraph)
 
 
 def tokens_of(rgb: NDArray[np.uint8], *, rough: bool = False) -> NDArray[np.float32]:
@@ -28,30 +68,33 @@ def tokens_of(rgb: NDArray[np.uint8], *, rough: bool = False) -> NDArray[np.floa
     `rough` ones take half the time. They serve a search, but cost a close look some accuracy.
     """
     rows, columns = (side // backbone.PATCH for side in rgb.shape[:2])
-    with _LOADING:
-        session = _backbone(rough)[0]
-    inputs = {"patches": backbone.patches_of(rgb), "positions": _positions(rough, rows, columns)}
-    return session.run(None, inputs)[0].reshape(rows, columns, -1)
+    network = _ROUGH if rough else _FINE
+    inputs = {"patches": backbone.patches_of(rgb), "positions": network.positions(rows, columns)}
+    return network.run(None, inputs)[0].reshape(rows, columns, -1)
 
 
 def require_weights() -> None:
     """Fail now, and not after other work, if the weights cannot be had."""
-    with _LOADING:
-        _backbone(False)
+    _FINE.loaded()
 
 
 @cache
-def shipped(name: str) -> InferenceSession:
+def shipped(name: str) -> Network:
     """One of the small networks that `training` fits."""
     return session_of((FITTED / f"{name}.onnx").read_bytes(), {})
 
 
-def session_of(model: bytes, constants: backbone.Weights) -> InferenceSession:
+def session_of(model: bytes, constants: backbone.Weights) -> Network:
+    return Network(lambda: (model, constants))
+
+
+def _started(model: bytes, constants: backbone.Weights) -> InferenceSession:
     from onnxruntime import InferenceSession, OrtValue, SessionOptions
 
     options = SessionOptions()
-    threads = os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
+    # Left to choose, onnxruntime pins a thread to each core, even to those that we were not given.
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    options.intra_op_num_threads = (limit.isdecimal() and int(limit)) or cv2.getNumberOfCPUs()
     # Idle threads would spin, and take the cores from the alignment that follows.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 3
@@ -60,15 +103,13 @@ def session_of(model: bytes, constants: backbone.Weights) -> InferenceSession:
     return InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
-@cache
-def _backbone(rough: bool) -> tuple[InferenceSession, NDArray[np.float32]]:
-    from safetensors.numpy import load
+def _disown_sessions() -> None:
+    """In a forked child. To free a session, even at exit, is to wait for the parent's threads."""
+    global _loading
+    _loading = threading.Lock()
+    while _sessions:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(_sessions.popitem()[1]))
 
-    weights = load(read_weights())
-    graph = (ByteGraph if rough else backbone.Graph)(weights)
-    return session_of(*backbone.build(graph)), weights["embeddings.position_embeddings"]
 
-
-@lru_cache(maxsize=16)
-def _positions(rough: bool, rows: int, columns: int) -> NDArray[np.float32]:
-    return backbone.positions(_backbone(rough)[1], rows, columns)
+if hasattr(os, "register_at_fork"):  # Windows cannot fork.
+    os.register_at_fork(after_in_child=_disown_sessions)
