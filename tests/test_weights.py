@@ -1,4 +1,13 @@
+import errno
+import os
+import re
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import cv2
+import httpx
 import huggingface_hub
 import numpy as np
 import pytest
@@ -27,6 +36,52 @@ def test_without_the_hub_one_message_says_how_to_get_them(monkeypatch):
     monkeypatch.delenv(weights.FOLDER_VARIABLE, raising=False)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     with pytest.raises(NextviewError, match=r"Download https://.*set NEXTVIEW_WEIGHTS"):
+        weights.read_weights()
+
+
+@pytest.fixture
+def hub():
+    """One that refuses everything."""
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_error(403)
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [({}, "status 403. Check HF_ENDPOINT"), ({"HF_HUB_OFFLINE": "1"}, "offline mode is on")],
+)
+def test_a_refusal_is_not_blamed_on_the_network(settings, words, hub, tmp_path):
+    own = {"HF_ENDPOINT": hub, "HF_HUB_CACHE": str(tmp_path), "HF_HOME": str(tmp_path)}
+    own |= {"HF_HUB_OFFLINE": "0", "no_proxy": "*", weights.FOLDER_VARIABLE: ""} | settings
+    command = [sys.executable, "-c", "from nextview.features.weights import *; read_weights()"]
+    done = subprocess.run(command, env=os.environ | own, capture_output=True, text=True)
+    message = done.stderr.splitlines()[-1]
+    assert words in message and "internet" not in message
+
+
+@pytest.mark.parametrize(
+    ("cause", "words"),
+    [
+        (OSError(errno.ENOSPC, "No space left"), "No space left. Check its rights and free space"),
+        (OSError(errno.EROFS, "Read-only", "/cache"), "/cache: Read-only. Check its rights"),
+        (httpx.ConnectError("no such host"), "(no such host). Connect to the internet"),
+        (ValueError("Unknown scheme for proxy"), "Unknown scheme for proxy. Check HF_ENDPOINT"),
+    ],
+)
+def test_each_failure_of_the_hubs_client_has_its_own_fix(cause, words, monkeypatch):
+    def failing(*_, **__):
+        raise huggingface_hub.errors.LocalEntryNotFoundError("Check your connection.") from cause
+
+    monkeypatch.delenv(weights.FOLDER_VARIABLE, raising=False)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", failing)
+    with pytest.raises(NextviewError, match=re.escape(words)):
         weights.read_weights()
 
 
