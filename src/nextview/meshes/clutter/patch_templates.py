@@ -7,10 +7,8 @@ from __future__ import annotations
 
 import hashlib
 import logging
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -23,6 +21,7 @@ from nextview.features.nearest import Codes
 from nextview.geometry.crop_pose import USUAL_NEARNESS, CropPose
 from nextview.geometry.rigid import unit
 from nextview.imaging.tones import tones_of
+from nextview.meshes.clutter import array_cache
 from nextview.meshes.solid import Solid
 from nextview.render.shape import Shape
 
@@ -125,19 +124,15 @@ class PatchTemplates:
 
 @lru_cache(maxsize=64)
 def patch_templates_of(solid: Solid) -> PatchTemplates:
-    from huggingface_hub.constants import HF_ASSETS_CACHE
-
     shape, digest = solid.shape, hashlib.sha256(_VERSION + descriptors.FILE.read_bytes())
     for array in shape.vertices, shape.triangles, shape.paint:
         digest.update(array.tobytes())
-    path = Path(HF_ASSETS_CACHE, "nextview", f"{digest.hexdigest()[:32]}.npz")
-    with suppress(Exception), np.load(path) as arrays:  # Whatever is wrong, they are made anew.
+    key = digest.hexdigest()[:32]
+    if arrays := array_cache.recall(key):
         return PatchTemplates(**arrays)
     _log.warning("A mesh is being prepared for clutter. That takes some seconds, once.")
     templates = PatchTemplates.of(shape)
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(path, **vars(templates))
+    array_cache.keep(key, vars(templates))
     return templates
 
 
