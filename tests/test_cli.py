@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -50,11 +51,23 @@ def test_identify_imports_nothing_heavy_that_it_does_not_need():
         assert package not in done.stderr
 
 
-def test_identify_leaves_nothing_unprinted_when_it_skips_the_cleanup(monkeypatch):
-    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
-    command = [sys.executable, "-m", "nextview", *IDENTIFY.split()]
+def test_identify_ends_as_any_python_program_does():
+    program = "import atexit, nextview.cli; atexit.register(print, 'end'); nextview.cli.main()"
+    command = [sys.executable, "-c", program, *IDENTIFY.split()]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.stdout == run(*IDENTIFY.split(), status=done.returncode).stdout != ""
+    assert done.stdout == run(*IDENTIFY.split(), status=done.returncode).stdout + "end\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a POSIX shell.")
+@pytest.mark.parametrize("closing", ["<&- >&- 2>&-", ""], ids=["closed", "unread"])
+def test_identify_gives_its_status_with_no_one_listening(closing):
+    arguments = ["identify", "parts.nextview", "empty.png"]  # It warns, too.
+    command = ["sh", "-c", f'exec "$@" {closing}', "sh", sys.executable, "-m", "nextview"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*command, *arguments], stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == 3
 
 
 def test_version():

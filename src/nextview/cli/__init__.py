@@ -5,7 +5,6 @@ Commands import the library inside their bodies, so that `--help` does not wait 
 
 import atexit
 import gc
-import io
 import os
 import sys
 from collections.abc import Callable
@@ -29,29 +28,13 @@ def main() -> None:
     # A failed camera or video has our message, and needs no second one from the decoder.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    if sys.argv[1:2] == ["identify"]:
-        return _run_without_cleanup()
+    terminal.prepare_streams()
     # Most of a short command is imports, which make many objects and no garbage.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    if sys.argv[1:2] == ["identify"]:  # Scripts call it for each part, and it ends at once.
+        gc.disable()
+    atexit.register(gc.freeze)  # Or else the exit would search all those objects for cycles.
     app(prog_name="nextview")
-
-
-def _run_without_cleanup() -> None:
-    """For a command that scripts call for each part, and that leaves no process or file open.
-
-    Unloading Numba and the other modules would take a tenth of its time.
-    """
-    gc.disable()
-    try:
-        app(prog_name="nextview")
-    except SystemExit as end:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(int(end.code or 0))
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,5 +1,6 @@
 """`nextview identify`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -59,9 +60,10 @@ def identify(
 
         DRAWING.save(draw_result(photos, recognizer.outlines, result), draw)
     next_view = None if result.done or poses else recognizer.next_view()
-    if as_json:
-        move = next_view and {"azimuth": next_view.azimuth, "elevation": next_view.elevation}
-        terminal.say_json({**result.to_dict(), "next_view": move})
-    else:
-        results.say_result(result, next_view, tuning.inspect)
+    with terminal.if_anyone_reads(sys.stdout):
+        if as_json:
+            move = next_view and {"azimuth": next_view.azimuth, "elevation": next_view.elevation}
+            terminal.say_json({**result.to_dict(), "next_view": move})
+        else:
+            results.say_result(result, next_view, tuning.inspect)
     raise typer.Exit(results.EXIT_STATUS[result.status])

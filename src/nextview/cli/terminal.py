@@ -2,17 +2,42 @@
 
 from __future__ import annotations
 
+import io
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
 
 import typer
 
 # Control characters, line separators and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def prepare_streams() -> None:
+    """A closed stream becomes the null device, or the next file to be opened would be it."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode, closefd=False))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def if_anyone_reads(stream: TextIO) -> Iterator[None]:
+    """For output that a command can do without: it goes on to its own exit status."""
+    try:
+        yield
+    except BrokenPipeError:
+        # What is still buffered would fail again at exit.
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def printable(text: object) -> str:
@@ -25,7 +50,8 @@ def say(line: str = "", *, style: str | None = None) -> None:
 
 
 def note(line: str, *, style: str | None = None) -> None:
-    typer.secho(printable(line), fg=style, err=True)
+    with if_anyone_reads(sys.stderr):
+        typer.secho(printable(line), fg=style, err=True)
 
 
 def warn(line: str) -> None:
