@@ -108,12 +108,53 @@ def test_photos_are_taught_within_the_servers_roi(path):
     assert np.array_equal(found.boxes, nextview.enroll(alone, progress=False).faces[0].boxes)
 
 
-def test_another_programs_edit_is_not_lost(path):
-    client, other = editor(path), nextview.load(path)
-    other.remove("plain")
-    other.save(path)
+def removed_elsewhere(path, label):
+    with nextview.editing(path) as other:
+        other.remove(label)
+
+
+def test_an_edit_builds_on_that_of_another_program(path):
+    removed_elsewhere(path, "plain")
+    client = editor(path)
+    model().save(newer := path.with_name("newer"))
+    newer.replace(path)
+    assert client.delete("/api/parts?label=plain").status_code == 204
+    assert labels(client) == nextview.load(path).labels == [HOSTILE, "marked"]
+    removed_elsewhere(path, HOSTILE)
+    assert teach(client, "new", {"a.png": png(new_part(0))}).status_code == 201
+    assert labels(client) == nextview.load(path).labels == ["marked", "new"]
+
+
+def test_an_edit_that_is_older_than_the_server_is_not_lost(path):
+    stale = nextview.load(path)
+    removed_elsewhere(path, "plain")
+    client = TestClient(create_app(stale, edit=path), "http://localhost", client=("127.0.0.1", 1))
     assert client.delete("/api/parts?label=marked").json()["code"] == "unsaved"
-    assert (labels(client), nextview.load(path).labels) == (list(PARTS), other.labels)
+    assert client.delete("/api/parts?label=marked").status_code == 204
+    assert labels(client) == nextview.load(path).labels == [HOSTILE]
+
+
+def test_a_served_file_is_followed_without_editing(path):
+    client = TestClient(create_app(path), "http://localhost", client=("127.0.0.1", 1))
+    begun, before = start(client), client.get("/api/model").json()
+    removed_elsewhere(path, "marked")
+    assert run(client, "marked", 177)[1][-1]["result"]["label"] != "marked"
+    assert upload(client, begun, png(frame("marked", 177))).json()["result"]["label"] == "marked"
+    after = client.get("/api/model").json()
+    assert (after["edition"], after["editable"]) == (before["edition"] + 1, False)
+
+
+def test_a_file_that_cannot_be_served_is_neither_taken_up_nor_written_over(path, caplog):
+    client, whole = editor(path), path.read_bytes()
+    path.unlink()
+    assert labels(client) == list(PARTS)
+    path.write_bytes(whole[:50_000])
+    assert run(client, "marked", 3)[1][-1]["result"]["label"] == "marked"
+    status, error = refusal(client.delete("/api/parts?label=plain"))
+    assert status == 409 and "damaged" in error and path.read_bytes() == whole[:50_000]
+    assert caplog.text.count("still served") == 1
+    path.write_bytes(whole)
+    assert client.delete("/api/parts?label=plain").status_code == 204
 
 
 def test_an_empty_station_is_taught_by_camera_and_from_cad(browser, camera, tmp_path):

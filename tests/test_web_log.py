@@ -1,6 +1,9 @@
 import csv
 import io
 import sqlite3
+import subprocess
+import sys
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
@@ -75,6 +78,89 @@ def test_a_log_that_fails_costs_no_verdict(tmp_path, caplog):
     answer = run(client, "marked", 3, log=True)[1][-1]
     assert (answer["result"]["label"], answer["log_entry"]) == ("marked", None)
     assert "could not be logged" in caplog.text
+
+
+READER = """
+import sqlite3, sys
+database = sqlite3.connect(sys.argv[1])
+database.execute("BEGIN")
+print(database.execute("SELECT count(*) FROM entries").fetchone(), flush=True)
+sys.stdin.read()
+"""
+
+
+@contextmanager
+def being_read(path):
+    command, pipe = [sys.executable, "-c", READER, path], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe) as reader:
+        assert reader.stdout.readline()
+        yield
+
+
+def verdict(client):
+    """Its number in the log, and where to take it back."""
+    path, answers = run(client, "marked", 3, log=True, explain=True)
+    return answers[-1]["log_entry"], f"{path}/views/{len(answers)}"
+
+
+def marks_in(path):
+    return {entry.number: entry.taken_back for entry in Log(path, 10**9).entries()}
+
+
+def test_a_reader_of_the_log_holds_up_no_verdict(tmp_path):
+    client = client_of(log=tmp_path / "log")
+    with being_read(tmp_path / "log"):
+        number, last_view = verdict(client)
+        assert (number, client.delete(last_view).status_code) == (1, 200)
+    assert marks_in(tmp_path / "log") == {1: True}
+    assert [each.name for each in tmp_path.iterdir()] == ["log"]
+
+
+def test_a_log_that_is_moved_away_goes_on_in_a_new_file(tmp_path):
+    client = client_of(log=(log := tmp_path / "log"))
+    (_, first), _ = verdict(client), verdict(client)
+    log.rename(tmp_path / "old")
+    assert verdict(client)[0] == 3 and client.delete(first).status_code == 200
+    assert client.get("/api/log/1/views/1").status_code == 200
+    assert (marks_in(tmp_path / "old"), marks_in(log)) == (
+        {1: False, 2: False},
+        {1: True, 3: False},
+    )
+    log.write_bytes(b"")
+    assert verdict(client)[0] == 4
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="An open file cannot be moved.")
+def test_a_log_may_be_moved_while_it_is_read(tmp_path):
+    client = client_of(log=(log := tmp_path / "log"))
+    verdict(client)
+    with being_read(log):
+        log.rename(tmp_path / "old")
+        assert verdict(client)[0] == 2
+    assert (marks_in(tmp_path / "old"), marks_in(log)) == ({1: False}, {2: False})
+
+
+def test_taking_back_marks_no_other_verdict_of_the_same_number(tmp_path):
+    client = client_of(log=(log := tmp_path / "log"))
+    _, last_view = verdict(client)
+    Log(tmp_path / "other", 10**9).add("tray", [result()], [])
+    (tmp_path / "other").replace(log)
+    assert client.delete(last_view).status_code == 200
+    assert marks_in(log) == {1: False, 2: True}
+
+
+def test_a_verdict_stands_until_the_log_can_be_told(tmp_path):
+    client = client_of(log=(log := tmp_path / "log"))
+    _, last_view = verdict(client)
+    log.rename(tmp_path / "old")
+    model().save(log)
+    before = log.read_bytes()
+    for response in client.delete(last_view), client.get("/api/log"):
+        assert response.status_code == 503 and "not a nextview log" in response.json()["error"]
+    assert client.get(last_view.partition("/views")[0]).json()["done"]
+    assert log.read_bytes() == before
+    (tmp_path / "old").replace(log)
+    assert not client.delete(last_view).json()["done"] and marks_in(log) == {1: True}
 
 
 def test_another_file_is_not_taken_for_the_log(tmp_path):

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-import nextview
 from nextview.cli import terminal
 from nextview.cli.options import ModelPath, RecognizerOptions, option
 from nextview.errors import OptionError
@@ -44,10 +43,10 @@ def serve(
         raise OptionError("--log and --no-log contradict each other. Give one of them.")
     if edit:
         MODEL.check_target(model.expanduser())
-    loaded = None if edit and not model.expanduser().exists() else nextview.load(model)
+    served = None if edit and not model.expanduser().exists() else model
     log = log or (None if no_log else _log_beside(model))
     options |= {"log": log, "edit": model if edit else None}
-    web.serve(loaded, host=host, port=port, token=token, **options)
+    web.serve(served, host=host, port=port, token=token, **options)
 
 
 def _log_beside(model: Path) -> Path | None:

@@ -10,8 +10,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from nextview import Model
 from nextview.errors import ImageError, NextviewError
+from nextview.web.catalog import Served
 from nextview.web.guard import Guard, check_token, error_response
 from nextview.web.limits import Limits, Refusal
 from nextview.web.recognitions import MakeRig
@@ -29,7 +29,7 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 
 def create_app(
-    model: Model | None,
+    model: Served,
     *,
     rig: MakeRig | None = None,
     token: str | None = None,
@@ -43,11 +43,13 @@ def create_app(
     `rig` makes a virtual turntable for each recognition, which the page shows in place of a camera.
     `log` is the file for the verdicts; without one they last until the server stops.
     `edit` lets clients teach and remove objects, and is the file that the model is then saved to.
-    With it, `model` may be `None`.
+    With it, `model` may be `None`. `model` may also be a path. Changes that other programs make
+    to `edit`, or else to that path, are taken up.
     """
     check_token(token)
     station = Station(model, recognizer_options, limits or Limits(), rig, log, edit)
     app = _bare_app(token, station.limits)
+    app.state.station = station
     for routes in (recognitions, scenes, parts, log_routes):
         routes.add_to(app, station)
     return app

@@ -1,21 +1,26 @@
-"""The model that is served. An edit makes a new one, so recognitions keep what they began with."""
+"""The model that is served. A change makes a new one, so recognitions keep what they began with."""
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
+from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from nextview import Model, Recognizer, enroll
-from nextview.errors import ModelError, OptionError
+from nextview import Model, Recognizer, enroll, load
+from nextview.errors import ModelError, NextviewError, OptionError
+from nextview.outputs import locked
 from nextview.plots import Illustrator
 from nextview.web.lessons import File, sources_of
 from nextview.web.limits import Limits, Refusal
 from nextview.web.schemas import Lesson, Taught
+
+Served: TypeAlias = Model | str | os.PathLike[str] | None
 
 
 class Edition(NamedTuple):
@@ -25,28 +30,46 @@ class Edition(NamedTuple):
 
 
 class Catalog:
-    """`file` is where edits are saved. Without one there are none."""
+    """`file` is where edits are saved. Without one there are none.
+
+    That file, or else `model` if it is a path, is loaded again when another program changes it.
+    """
 
     def __init__(
         self,
-        model: Model | None,
+        model: Served,
         file: str | os.PathLike[str] | None,
         defaults: Mapping[str, Any],
         limits: Limits,
     ) -> None:
-        if model is None and file is None:
-            raise OptionError("There is no model. Give one, or a file to teach into (edit=).")
         self.file = None if file is None else Path(file).expanduser()
-        self._defaults, self._limits, self._lock = defaults, limits, threading.Lock()
-        self.latest: Edition | None = None
+        source = Path(model).expanduser() if isinstance(model, str | os.PathLike) else None
+        if (followed := self.file or source) is None and model is None:
+            raise OptionError("There is no model. Give one, or a file to teach into (edit=).")
+        self._followed, self._defaults, self._limits = followed, defaults, limits
+        self._edit_lock, self._edition_lock = threading.Lock(), threading.Lock()
+        self._numbers = count(1)
+        self._latest: Edition | None = None
+        self._fault: str | None = None
+        """Why the file as it was last seen cannot be served."""
+        # Noted before loading, so that a change meanwhile is not missed.
+        self._seen = None if model is None else _stamp(followed)
         if model is not None:
-            self.latest = self._edition_of(model)
+            self._latest = self._edition_of(model if isinstance(model, Model) else load(model))
 
-    @property
+    def latest(self) -> Edition | None:
+        """Blocks while a changed file is loaded. If that is gone or unfit, the last one stays."""
+        with self._edition_lock:
+            if (file := self._followed) and (stamp := _stamp(file)) != self._seen:
+                self._seen, self._fault = stamp, None
+                if stamp is not None:
+                    self._take_up(file)
+            return self._latest
+
     def edition(self) -> Edition:
-        if self.latest is None:
+        if (latest := self.latest()) is None:
             raise Refusal(409, "No object is enrolled yet. Teach one first.")
-        return self.latest
+        return latest
 
     def teach(self, lesson: Lesson, files: Sequence[File]) -> Taught:
         roi = self._defaults.get("roi")
@@ -80,23 +103,56 @@ class Catalog:
     def _editing(self) -> Iterator[tuple[Path, Model | None]]:
         if self.file is None:
             raise Refusal(403, "Editing is off. Start the server with --edit (edit=).")
-        if not self._lock.acquire(blocking=False):
+        if not self._edit_lock.acquire(blocking=False):
             raise Refusal(503, "Another edit is in progress. Try again shortly.")
         try:
-            yield self.file, copy(self.latest.model) if self.latest else None
+            with ExitStack() as turn:
+                with _saving():
+                    turn.enter_context(locked(self.file, ModelError))
+                latest = self.latest()
+                if self._fault:
+                    raise Refusal(409, self._fault, "unsaved")
+                yield self.file, copy(latest.model) if latest else None
         finally:
-            self._lock.release()
+            self._edit_lock.release()
 
     def _publish(self, model: Model, file: Path) -> None:
         edition = self._edition_of(model)
         try:
-            if self.latest is None and file.exists():
-                raise ModelError(f"{file}: another program has made it. Restart the server.")
-            model.save(file)
-        except ModelError as error:
-            raise Refusal(409, str(error), "unsaved") from error
-        self.latest = edition
+            with _saving():
+                model.save(file)
+        except Refusal:
+            self._seen = None  # The file may have been ahead of the model that we were given.
+            raise
+        with self._edition_lock:
+            self._latest, self._seen = edition, _stamp(file)
+
+    def _take_up(self, file: Path) -> None:
+        try:
+            self._latest = self._edition_of(load(file))
+        except NextviewError as error:
+            self._fault = str(error)
+            logging.getLogger("nextview").warning(
+                "%s has changed, but the model before it is still served. %s", file, error
+            )
 
     def _edition_of(self, model: Model) -> Edition:
         Recognizer(model, **self._defaults)  # Finds a bad option now, and not at each request.
-        return Edition(model, Illustrator(model), self.latest.number + 1 if self.latest else 1)
+        return Edition(model, Illustrator(model), next(self._numbers))
+
+
+def _stamp(file: Path | None) -> tuple[int, ...] | None:
+    """Differs once the file has been replaced or written to."""
+    with suppress(OSError):
+        if file is not None:
+            status = file.stat()
+            return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None
+
+
+@contextmanager
+def _saving() -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise Refusal(409, str(error), "unsaved") from error

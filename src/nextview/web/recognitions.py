@@ -6,7 +6,8 @@ import math
 import secrets
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ from nextview.web.log import Log
 from nextview.web.schemas import (
     Answer,
     Comparison,
+    Entry,
     Fault,
     Job,
     Options,
@@ -29,6 +31,7 @@ from nextview.web.schemas import (
     Upload,
 )
 from nextview.web.schemas import Result as JsonResult
+from nextview.web.shelf import Shelf
 
 MakeRig: TypeAlias = Callable[[], Rig | tuple[Rig, str]]
 """Gives a virtual turntable, and perhaps the label of what is on it."""
@@ -46,6 +49,10 @@ def _turn(start: View, end: View) -> float:
     return math.remainder(end.azimuth - start.azimuth, 360)
 
 
+def _place_of(upload: Upload) -> View | np.ndarray | None:
+    return upload.view() or upload.pose()
+
+
 def _effort(start: View, end: View) -> float:
     """Of two equally good turns the shorter wins. A tiny one would drown in the hand's error."""
     degrees = abs(_turn(start, end))
@@ -60,14 +67,25 @@ _BY_HAND: dict[str, Any] = {
 }
 
 
+class _Pictures(NamedTuple):
+    kept: Kept
+    shot: Shot | None
+
+
 class _Step(NamedTuple):
     """A frame that counted, and what came of it."""
 
     digest: str
     upload: Upload
     answer: Answer
-    kept: Kept | None
-    shot: Shot | None
+    pictures: Callable[[], _Pictures] | None = None
+    """With `explain` or `log`."""
+    sent: Callable[[], Sent] | None = None
+    """With `explain`."""
+
+
+def _pictures_of(steps: Sequence[_Step]) -> list[_Pictures]:
+    return [step.pictures() for step in steps if step.pictures]
 
 
 class Recognition:
@@ -78,15 +96,18 @@ class Recognition:
         model: Model,
         illustrator: Illustrator,
         log: Log,
+        shelf: Shelf,
         defaults: Mapping[str, Any],
         options: Options,
     ) -> None:
         settings = (_BY_HAND if options.by_hand else {}) | {**defaults, **options.keywords()}
-        self._recognizer: Recognizer | None = Recognizer(model, **settings)
+        self._new_recognizer, self._shelf = partial(Recognizer, model, **settings), shelf
+        self._recognizer: Recognizer | None = self._new_recognizer()
         self._illustrator, self._log, self._options = illustrator, log, options
         self._job: Job = "inspect" if settings.get("inspect") else "identify"
         self._lock = threading.Lock()
         self._steps: list[_Step] = []
+        self._logged: Entry | None = None
         self._rig: Rig | None = None
         self._on_table: str | None = None
         self.id, self.used, self.abandoned = secrets.token_urlsafe(16), time.monotonic(), False
@@ -99,13 +120,13 @@ class Recognition:
 
     def observe(self, sent: Sent, upload: Upload) -> Answer:
         """Count a frame once: the same bytes from the same view get the answer they got before."""
-        at = upload.view() or upload.pose()
+        at = _place_of(upload)
         with self._lock:
             copies = [step for step in self._steps if step.digest == sent.digest]
             for step in copies:
                 if upload.repeats(step.upload):
                     return step.answer
-            if (recognizer := self._recognizer) is None or self.answer.done:
+            if (recognizer := self._recognizer) is None:
                 raise Refusal(409, "This recognition has its verdict. Start a new one.")
             if upload.number not in (None, due := len(self._steps) + 1):
                 raise Refusal(409, f"View {due} is due. Get the latest answer, and follow that.")
@@ -121,7 +142,7 @@ class Recognition:
                 recognizer.undo()
                 raise
             self.answer = self._steps[-1].answer
-            if result.done and not self._options.explain:
+            if result.done:
                 self._recognizer = None  # Its beliefs take far more room than the answers.
             return self.answer
 
@@ -133,32 +154,31 @@ class Recognition:
             if number < len(self._steps):
                 raise Refusal(409, f"Only the last view, {len(self._steps)}, can be taken back.")
             if self._recognizer is None:
-                raise Refusal(409, 'This verdict is final. Start with {"explain": true}.')
-            if self.answer.log_entry is not None:
-                self._log.take_back(self.answer.log_entry)
-            self._recognizer.undo()
+                self._recognizer = self._before_verdict()
+            else:
+                self._recognizer.undo()
             self._steps.pop()
             self.answer = self._steps[-1].answer if self._steps else self._opening
             return self.answer
 
     def picture(self, number: int) -> bytes:
         _, steps = self._seen()
-        if number > len(steps) or (frame := steps[number - 1].kept) is None:
+        if number > len(steps) or (pictures := steps[number - 1].pictures) is None:
             raise Refusal(404, f"There is no view {number}. See `frames` in the latest answer.")
-        return frame.jpeg
+        return pictures().kept.jpeg
 
     def likeness(self, number: int, label: str) -> bytes:
         result, steps = self._seen()
         candidate = next((each for each in result.candidates if each.label == label), None)
         if candidate is None or number > len(steps):
             raise Refusal(404, "There is no such view or candidate. See the latest answer.")
-        if shot := steps[number - 1].shot:
+        if (pictures := steps[number - 1].pictures) and (shot := pictures().shot):
             return png(self._illustrator.likeness(candidate, shot))
         return png(self._illustrator.photo(label, candidate.face, View(candidate.azimuth or 0)))
 
     def evidence(self) -> list[Comparison]:
         result, steps = self._seen()
-        shots = [step.shot for step in steps if step.shot]
+        shots = [each.shot for each in _pictures_of(steps) if each.shot]
         return [
             Comparison(
                 label=label,
@@ -178,6 +198,20 @@ class Recognition:
             self._rig.move(at)
             return png(read_image(self._rig.grab()).rgb)
 
+    def _before_verdict(self) -> Recognizer:
+        """Takes the verdict back. The same frames give the same beliefs again."""
+        if not self._options.explain:
+            raise Refusal(409, 'This verdict is final. Start with {"explain": true}.')
+        recognizer = self._new_recognizer()
+        for step in self._steps[:-1]:
+            assert step.sent is not None
+            image, mask, _ = step.sent()
+            recognizer.observe(image, _place_of(step.upload), mask=mask)
+        if self._logged:
+            self._log.take_back(self._logged, [each.kept for each in _pictures_of(self._steps)])
+            self._logged = None
+        return recognizer
+
     def _seen(self) -> tuple[Result, list[_Step]]:
         with self._lock:
             if not self._options.explain:
@@ -191,14 +225,17 @@ class Recognition:
         at = upload.view() or (View(0) if result.views == 1 and not is_metric else None)
         answer = self._answer(recognizer, result, at)
         if not (options.explain or options.log):
-            return _Step(sent.digest, upload, answer, None, None)
+            return _Step(sent.digest, upload, answer)
         latest = kept(sent, place=at and Position.of(at), quality=result.frame, box=result.box)
-        frames = [*(step.kept for step in self._steps if step.kept), latest]
-        answer.frames = [each.frame for each in frames]
+        answer.frames = [*self.answer.frames, latest.frame]
         if result.done and options.log and not self.abandoned:
-            answer.log_entry = self._log.add(self._job, [result], frames)
+            frames = [*(each.kept for each in _pictures_of(self._steps)), latest]
+            self._logged = self._log.add(self._job, [result], frames)
+            answer.log_entry = self._logged.number if self._logged else None
         shot = Shot(result.views, at, recognizer.cutout) if recognizer.cutout else None
-        return _Step(sent.digest, upload, answer, latest, shot)
+        pictures = self._shelf.put(_Pictures(latest, shot))
+        again = self._shelf.put(sent) if options.explain else None
+        return _Step(sent.digest, upload, answer, pictures, again)
 
     def _answer(self, recognizer: Recognizer, result: Result, at: View | None) -> Answer:
         answer = Answer(

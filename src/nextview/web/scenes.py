@@ -69,7 +69,10 @@ class OpenScene:
             self._steps, self.answer = [*earlier, _Step(upload, answer, latest)], answer
             answer.frames = [step.kept.frame for step in self._steps if step.kept]
             if latest and results and self._options.log and not self.abandoned:
-                answer.log_entry = self._log.add("tray", results, [latest])
+                entry = self._log.add("tray", results, [latest])
+                answer.log_entry = entry.number if entry else None
+            if done:
+                self._scene.reset()  # Its beliefs take far more room than the answers.
             return answer
 
     def picture(self, number: int) -> bytes:

@@ -291,7 +291,7 @@ class About(Schema):
     """What the page offers."""
     editable: bool
     edition: int
-    """Rises with each edit."""
+    """Rises with each edit, here or to the file."""
     started: str
     """Differs each time that the server is started."""
 

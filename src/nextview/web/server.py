@@ -12,17 +12,17 @@ import cv2
 import uvicorn
 from threadpoolctl import threadpool_limits
 
-from nextview import Model, Recognizer, View
+from nextview import Recognizer, View
 from nextview.errors import OptionError
-from nextview.plots import Illustrator
 from nextview.web.app import create_app
+from nextview.web.catalog import Edition, Served
 from nextview.web.guard import is_loopback
 from nextview.web.limits import Limits
 from nextview.web.recognitions import MakeRig
 
 
 def serve(
-    model: Model | None,
+    model: Served,
     *,
     rig: MakeRig | None = None,
     host: str = "127.0.0.1",
@@ -49,8 +49,7 @@ def serve(
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", access_log=False))
     # Each worker thread has a recognition of its own, so more threads under it only collide.
     with _listen(host, port) as listener, threadpool_limits(1), suppress(KeyboardInterrupt):
-        if model is not None:
-            _warm_up(model)
+        _warm_up(app.state.station.catalog.latest())
         name = f"[{host}]" if ":" in host else host
         address = f"http://{name}:{listener.getsockname()[1]}"
         print(f"Serving on {address} (Ctrl+C stops)", file=sys.stderr, flush=True)
@@ -71,10 +70,13 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _warm_up(model: Model) -> None:
+def _warm_up(edition: Edition | None) -> None:
     """Load or compile the kernels, so that the first client does not wait for them."""
+    if edition is None:
+        return
+    model, illustrator, _ = edition
     recognizer = Recognizer(model)
-    photo = Illustrator(model).photo(model.labels[0], side=256)
+    photo = illustrator.photo(model.labels[0], side=256)
     frame = cv2.cvtColor(photo, cv2.COLOR_RGBA2mRGBA)[..., :3]
     for azimuth in (0, 90):
         recognizer.observe(frame, View(azimuth))

@@ -10,15 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from inspect import signature
 from typing import Any, TypeVar
 
-from nextview import Model, Recognizer
+import cv2
+
+from nextview import Recognizer
 from nextview.imaging.read import read_background
-from nextview.web.catalog import Catalog
+from nextview.web.catalog import Catalog, Served
 from nextview.web.limits import Limits
 from nextview.web.log import Log
 from nextview.web.recognitions import MakeRig, Recognition
 from nextview.web.roster import Roster
 from nextview.web.scenes import OpenScene
 from nextview.web.schemas import About, Job, Options, SceneOptions
+from nextview.web.shelf import Shelf
 
 T = TypeVar("T")
 
@@ -29,7 +32,7 @@ _USUAL_VIEWS = signature(Recognizer).parameters["max_views"].default
 class Station:
     def __init__(
         self,
-        model: Model | None,
+        model: Served,
         recognizer_options: Mapping[str, Any],
         limits: Limits,
         rig: MakeRig | None,
@@ -43,22 +46,22 @@ class Station:
         self.limits, self.rig = limits, rig
         self.recognitions = Roster[Recognition]("recognition", limits)
         self.scenes, self.log = Roster[OpenScene]("scene", limits), Log(log, limits.log_bytes)
-        self._workers = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS), "nextview")
-        self._started = secrets.token_hex(8)
+        self._workers = ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), _MOST_WORKERS), "nextview")
+        self._shelf, self._started = Shelf(), secrets.token_hex(8)
 
     async def on_worker(self, function: Callable[..., T], *arguments: Any) -> T:
         """For whatever touches pixels or the disk, which would stall the event loop."""
         return await asyncio.get_running_loop().run_in_executor(self._workers, function, *arguments)
 
     def recognition(self, options: Options) -> Recognition:
-        model, illustrator, _ = self.catalog.edition
-        return Recognition(model, illustrator, self.log, self.defaults, options)
+        model, illustrator, _ = self.catalog.edition()
+        return Recognition(model, illustrator, self.log, self._shelf, self.defaults, options)
 
     def scene(self, options: SceneOptions) -> OpenScene:
-        return OpenScene(self.catalog.edition.model, self.log, self.defaults, options)
+        return OpenScene(self.catalog.edition().model, self.log, self.defaults, options)
 
     def about(self) -> About:
-        edition = self.catalog.latest
+        edition = self.catalog.latest()
         offered: dict[Job, bool] = {
             "identify": not self.defaults.get("inspect"),
             "inspect": not (edition and edition.model.preset),

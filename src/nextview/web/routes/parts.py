@@ -20,7 +20,7 @@ def add_to(app: FastAPI, station: Station) -> None:
 
     @app.get("/api/model")
     async def get_model() -> About:
-        return station.about()
+        return await asyncio.to_thread(station.about)  # The heartbeat waits for no worker.
 
     @app.get("/api/thumbnail", **gives(Png))
     async def get_thumbnail(
@@ -30,7 +30,8 @@ def add_to(app: FastAPI, station: Station) -> None:
         photo: NonNegativeInt | None = None,
     ) -> Png:
         """The enrolled photo nearest to an azimuth, or the one of index `photo`."""
-        draw, at = catalog.edition.illustrator.photo, View(azimuth) if photo is None else photo
+        edition = await station.on_worker(catalog.edition)
+        draw, at = edition.illustrator.photo, View(azimuth) if photo is None else photo
         try:
             return Png(await station.on_worker(lambda: png(draw(label, face, at))))
         except OptionError as error:

@@ -16,8 +16,8 @@ const BY_STATUS = {
 };
 const BY_CODE = {
   unreadable: "That file is not a picture, or it is damaged. Use a JPEG or PNG.",
-  unsaved:
-    "Nothing was changed: the model’s file cannot be written, or another program has edited it. Restart the server.",
+  unsaved: "Nothing was changed: the model’s file cannot be used. Tell whoever runs the server.",
+  unlogged: "The log’s file cannot be used. If it happens again, tell whoever runs the server.",
 };
 const FAILED = "The server could not do that. If it happens again, tell whoever runs it.";
 
