@@ -52,11 +52,19 @@ def ring(distance: float, elevations: Sequence[float] = (25, 45, 65)) -> list[np
 
 class Bench:
     def __init__(
-        self, parts: Sequence[Placed], rng: np.random.Generator, *, littered: bool = False
+        self,
+        parts: Sequence[Placed],
+        rng: np.random.Generator,
+        *,
+        littered: bool = False,
+        is_off: bool = False,
     ) -> None:
+        """If the camera `is_off`, its hand-eye calibration errs by 1° and 3 mm, or its arm does."""
         from embreex import mesh_construction, rtcore_scene  # Not every platform has it.
 
         self.parts, self._rng = parts, rng
+        self._mounting = _offset(rng) if is_off and rng.random() < 0.5 else None
+        self._is_off = is_off
         meshes = [trimesh.Trimesh(part.vertices, part.mesh.faces, process=False) for part in parts]
         self._all = trimesh.util.concatenate(meshes)
         self._owners = np.repeat(np.arange(len(parts)), [len(mesh.faces) for mesh in meshes])
@@ -92,6 +100,8 @@ class Bench:
         """From near the pose that the robot was told."""
         turn = Rotation.from_rotvec(self._rng.normal(0, _POSE_DEGREES, 3), degrees=True).as_matrix()
         pose = told @ pose_from(turn, self._rng.normal(0, _POSE_METERS, 3))
+        if self._is_off:
+            pose = told @ (_offset(self._rng) if self._mounting is None else self._mounting)
         rays = _rays() @ pose[:3, :3].T.astype(np.float32)
         on_bench = pose[:3, 3] + rays * (pose[2, 3] / np.maximum(-rays[..., 2:], 1e-3))
         texels = ((on_bench[..., :2] / np.linalg.norm(told[:3, 3]) * 400 + 512) % 2048).astype(
@@ -143,6 +153,12 @@ class Bench:
         shade = ambient * (0.75 + 0.25 * normals[:, 2]) + (1 - ambient) * facing
         light[hits] = self._paints[self._owners[faces]] * shade[:, None] + glint[:, None]
         return light
+
+
+def _offset(rng: np.random.Generator) -> np.ndarray:
+    """Of 1° and 3 mm, in any direction."""
+    axis, shift = trimesh.unitize(rng.normal(size=(2, 3)))
+    return pose_from(Rotation.from_rotvec(axis, degrees=True).as_matrix(), 0.003 * shift)
 
 
 @cache

@@ -10,7 +10,6 @@ from benchmarks import showing
 from benchmarks.marking import FALSE_NAMES
 from benchmarks.peers import anomaly_dino, regression
 from benchmarks.rates import Rate, rates
-from benchmarks.sets.form import set_aside as set_aside  # The fits import it from here.
 
 _EVERYWHERE = {"wrong": 1, "named": 5}
 _TRAY = {"guess": None, "right": 85, **_EVERYWHERE, "miscounted": 3, "listed": None}

@@ -42,9 +42,14 @@ def episodes(args: Namespace, usual: int) -> Iterator[tuple[int, bool, np.random
 
 
 def recognized(
-    model: nextview.Model, part: Placed, rng: np.random.Generator, distance: float, **options: Any
+    model: nextview.Model,
+    part: Placed,
+    rng: np.random.Generator,
+    distance: float,
+    is_off: bool = False,
+    **options: Any,
 ) -> nextview.Result:
-    bench, poses = Bench([part], rng), ring(distance)
+    bench, poses = Bench([part], rng, is_off=is_off), ring(distance)
     recognizer = nextview.Recognizer(model, intrinsics=CAMERA, reachable=poses, **options)
     pose = poses[rng.integers(len(poses))]
     while not (result := recognizer.observe(bench.photograph(pose), at=pose)).done:
@@ -53,13 +58,16 @@ def recognized(
 
 
 def marks_of(
-    label: str, result: nextview.Result, model: nextview.Model, args: Namespace
+    part: Placed, result: nextview.Result, model: nextview.Model, args: Namespace
 ) -> dict[str, bool]:
+    label = part.label
     if args.failures and result.label != (label if label in model.labels else None):
         print(label, result.best_guess, result.probability, result.views, result.reason)
     if label not in model.labels:
         return {"named": result.label is not None}
-    return {"right": result.label == label, "wrong": result.label not in (None, label)}
+    is_right = result.label == label and result.size_checked
+    marks = {"right": is_right, "wrong": result.label not in (None, label)}
+    return marks | ({"covariance holds": _covariance_holds(part, result)} if is_right else {})
 
 
 def printed() -> dict[str, trimesh.Trimesh]:
@@ -69,34 +77,11 @@ def printed() -> dict[str, trimesh.Trimesh]:
 
 
 def gripper(args: Namespace) -> Iterator[Rate | Check]:
-    meshes = printed()
-    model, labels, aside = enrolled(meshes), list(meshes), held_out_third(list(meshes))
-    trials: list[tuple[bool, Marks]] = []
-    errors: dict[str, list[float]] = {}
-    for number in range(args.episodes or 3 * len(labels)):
-        rng, label = np.random.default_rng([args.seed, number]), labels[number % len(labels)]
-        mesh, split = meshes[label], "held-out" if label in aside else "tune"
-        if args.split not in (None, split):
-            continue
-        off = rng.uniform(-0.4, 0.4, 2) * mesh.scale
-        part = put_down(label, mesh, Rotation.random(rng=rng).as_matrix(), off)
-        result = recognized(model, part, rng, 3.5 * mesh.scale)
-        trials.append((label in aside, marks := marks_of(label, result, model, args)))
+    trials, errors = [], dict[str, list[float]]()
+    for held_out, marks, error in _gripped(args, is_off=False):
+        trials.append((held_out, marks))
         if marks["right"]:
-            worst, pose = min(
-                ((_worst_vertex(part, p), p) for p in result.equivalent_poses),
-                key=lambda each: each[0],
-            )
-            errors.setdefault(split, []).append(100 * worst / mesh.scale)
-            # The covariance is that of the first of the equivalent poses.
-            truth = part.pose @ np.linalg.inv(pose) @ result.world_from_object
-            miss = np.r_[
-                vector_of(truth[:3, :3] @ result.world_from_object[:3, :3].T),
-                (truth - result.world_from_object)[:3, 3],
-            ]
-            marks["covariance holds"] = (
-                miss @ np.linalg.solve(result.pose_covariance, miss) < _HOLDS
-            )
+            errors.setdefault("held-out" if held_out else "tune", []).append(error)
     yield from rates("gripper", trials, {"right": None, "wrong": 1, "covariance holds": 90})
     for split, found in errors.items():
         for name, rank, most in ("median", 50, 1), ("P90", 90, 2.5):
@@ -104,6 +89,41 @@ def gripper(args: Namespace) -> Iterator[Rate | Check]:
             yield Check(
                 "gripper", split, f"worst vertex, % ({name})", f"≤ {most}", value, value <= most
             )
+
+
+def hand_eye(args: Namespace) -> Iterator[Rate]:
+    """`gripper` and `sizes`, from cameras that are not quite where they are said to be."""
+    trials = [each[:2] for each in _gripped(args, is_off=True)]
+    trials += _screws(args, is_off=True)
+    targets = {"right": 95, "wrong": 1, "named": 5, "covariance holds": 90}
+    return rates("hand-eye", trials, targets)
+
+
+def _gripped(args: Namespace, is_off: bool) -> Iterator[tuple[bool, Marks, float]]:
+    """With the worst vertex's error, in percent of the diagonal."""
+    meshes = printed()
+    model, labels, aside = enrolled(meshes), list(meshes), held_out_third(list(meshes))
+    for number in range(args.episodes or 3 * len(labels)):
+        rng, label = np.random.default_rng([args.seed, number]), labels[number % len(labels)]
+        mesh, split = meshes[label], "held-out" if label in aside else "tune"
+        if args.split in (None, split):
+            off = rng.uniform(-0.4, 0.4, 2) * mesh.scale
+            part = put_down(label, mesh, Rotation.random(rng=rng).as_matrix(), off)
+            result = recognized(model, part, rng, 3.5 * mesh.scale, is_off)
+            marks = marks_of(part, result, model, args)
+            errors = (_worst_vertex(part, pose) for pose in result.equivalent_poses or ())
+            yield label in aside, marks, 100 * min(errors, default=np.inf) / mesh.scale
+
+
+def _covariance_holds(part: Placed, result: nextview.Result) -> bool:
+    pose = min(result.equivalent_poses, key=lambda each: _worst_vertex(part, each))
+    # The covariance is that of the first of the equivalent poses.
+    truth = part.pose @ np.linalg.inv(pose) @ result.world_from_object
+    miss = np.r_[
+        vector_of(truth[:3, :3] @ result.world_from_object[:3, :3].T),
+        (truth - result.world_from_object)[:3, 3],
+    ]
+    return bool(miss @ np.linalg.solve(result.pose_covariance, miss) < _HOLDS)
 
 
 def _worst_vertex(part: Placed, pose: np.ndarray) -> float:
@@ -116,6 +136,7 @@ def _one_part(
     shown: Sequence[str],
     distance: float,
     args: Namespace,
+    is_off: bool = False,
 ) -> Iterator[tuple[bool, Marks]]:
     model = enrolled({label: meshes[label] for label in known})
     for number, held_out, rng in episodes(args, 60):
@@ -126,14 +147,17 @@ def _one_part(
             at_rest(meshes[label], rng),
             rng.uniform(-0.06, 0.06, 2) * distance,
         )
-        yield held_out, marks_of(label, recognized(model, part, rng, distance), model, args)
+        yield held_out, marks_of(part, recognized(model, part, rng, distance, is_off), model, args)
 
 
 def sizes(args: Namespace) -> Iterator[Rate]:
+    return rates("sizes", _screws(args, is_off=False), {"right": 95, "wrong": 1, "named": 5})
+
+
+def _screws(args: Namespace, is_off: bool) -> Iterator[tuple[bool, Marks]]:
     meshes = {f"M{size:g}x{4 * size:g}": hardware.screw(size / 1000) for size in (4, 5, 3, 6)}
     known = ["M4x16", "M5x20"]
-    trials = _one_part(meshes, known, [*known, *known, "M3x12", "M6x24"], 0.11, args)
-    return rates("sizes", trials, {"right": 95, "wrong": 1, "named": 5})
+    return _one_part(meshes, known, [*known, *known, "M3x12", "M6x24"], 0.11, args, is_off)
 
 
 def faulty_parts(args: Namespace) -> Iterator[Rate]:
@@ -225,6 +249,7 @@ PARTS = {
     "drilled-bushings": lambda args: _marked("drilled-bushings", hardware.drilled_bushings(), args),
     "sizes": sizes,
     "gripper": gripper,
+    "hand-eye": hand_eye,
     "crowded": crowded,
     "littered": littered,
 }

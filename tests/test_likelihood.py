@@ -9,7 +9,8 @@ from nextview.evidence.frame_evidence import FrameEvidence
 from nextview.evidence.repeats import Seen, fresh_share
 from nextview.imaging.cutout import cut_out
 from nextview.render.parts import random_part
-from nextview.turntable.match import TurntableMatch, TurntableObservation
+from nextview.turntable.match import TurntableMatch
+from nextview.turntable.observation import TurntableObservation
 from tests.bench import enrolled, frame
 
 PARTS = {f"part{seed}": random_part(seed) for seed in range(3)}

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 import nextview
-from benchmarks.photos import set_aside
 from benchmarks.scenes.scene import data_folder
+from benchmarks.sets.form import set_aside
 from nextview.evaluation import bop
 from nextview.geometry.rigid import pose_from
 from nextview.imaging.canvas import Canvas

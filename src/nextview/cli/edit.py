@@ -121,6 +121,13 @@ def remove(
         terminal.say(f"Removed {counted(len(removed), 'object')}. {model} has {left}.")
 
 
+def upgrade(model: ModelPath) -> None:
+    """Save a model of an earlier release anew, so that it loads at once."""
+    with nextview.editing(model):
+        pass
+    terminal.say(f"{model} is up to date.")
+
+
 def info(model: ModelPath, as_json: AsJson = False) -> None:
     """List a model's objects."""
     loaded = nextview.load(model)

@@ -151,6 +151,9 @@ class RecognizerOptions:
     intrinsics: Annotated[
         Path | None, _tuning("The camera's calibration file, for a metric pose.", "FILE")
     ] = None
+    camera_error: Annotated[
+        str | None, _tuning("How far cameras' poses may be off. Default: 1,0.003.", "DEG,METERS")
+    ] = None
     roi: Annotated[str | None, _tuning("The part of the frame to look in.", "L,T,R,B")] = None
     seed: Annotated[int | None, _tuning("For random choices. Default: 0.", "N")] = None
     stop_entropy: Annotated[float | None, _paper("Stop below this entropy.", "NATS")] = None
@@ -165,6 +168,7 @@ class RecognizerOptions:
             "move_cost": _MoveCost,
             "motion_noise": lambda text: _sigma("--motion-noise", text),
             "view_noise": lambda text: _sigma("--view-noise", text),
+            "camera_error": lambda text: _sigma("--camera-error", text),
             "roi": _roi,
             "intrinsics": lambda path: nextview.Intrinsics.load(path),
         }

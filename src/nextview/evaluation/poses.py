@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -95,11 +96,12 @@ def predicted(model: Model, shots: Sequence[Shot], **options: Any) -> list[Predi
     seconds = (time.perf_counter() - start) / len(shots)
     predictions = []
     for (shot, place), result in product(zip(shots, places, strict=True), results):
-        if (pose := result.world_from_object) is not None and result.best_guess[4:].isdecimal():
+        number = re.fullmatch(r"obj_(\d+)", result.best_guess)
+        if (pose := result.world_from_object) is not None and number:
             pose = pose if place is None else inverse(place) @ pose
             # Another image may have shown an object that lies beyond this one.
             named = bool(result.label) and (place is None or _is_in_picture(shot, pose))
-            ids = shot.scene, shot.image, int(result.best_guess[4:])
+            ids = shot.scene, shot.image, int(number[1])
             predictions.append(Prediction(*ids, result.probability, pose, seconds, named))
     return predictions
 

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextview.features.backbone import RUNTIME, Graph
 from nextview.features.byte_graph import in_bytes
-from nextview.features.network import session_of
-
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
+from nextview.features.network import Network, session_of
 
 _ZERO, _ROWS = 128, 2048
 """So many rows' products stay in the processor's cache."""
@@ -37,7 +33,7 @@ class Codes:
 
 
 @cache
-def _session() -> InferenceSession:
+def _session() -> Network:
     graph = Graph({})
     grids = np.array(1, np.float32), "steps", np.array(_ZERO, np.uint8), np.array(0, np.int8)
     scores = graph("MatMulIntegerToFloat", "codes", "others", *grids, "offsets", domain=RUNTIME)

@@ -42,6 +42,8 @@ class Frame:
     camera: Intrinsics | None = None
     pose: NDArray[np.float64] | None = None
     """`world_from_camera`, if it is known."""
+    pose_error: tuple[float, float] = (0.0, 0.0)
+    """The degrees and meters by which `pose` may be off."""
     answers: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

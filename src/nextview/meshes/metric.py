@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.geometry.crop_pose import CropPose, degrees_between
-from nextview.geometry.rigid import crossing, inverse, pose_from, rotation_by, vector_of
+from nextview.geometry.rigid import crossing, pose_from, rotation_by, vector_of
 from nextview.inference.pose import COVERAGE, SIGMAS
 from nextview.meshes.fitting import Fit, Fitted
 from nextview.meshes.solid import Solid
@@ -25,8 +25,9 @@ _SHARED_PLACES = 12.0
 """How many places of a map have the same error."""
 _BIAS = np.array([*np.radians([0.7, 0.7, 0.3]), 0.003, 0.003, 0.008])
 """The σ that no number of places removes: of a turn, a shift in diameters, and the log scale."""
-_CAMERA_RADIANS, _CAMERA_METERS = math.radians(0.1), 0.0003
-_ANY_SIZE, _SIZE_TOLERANCE, _SIZE_KNOWN = 0.25, 0.012, 0.03
+_ANY_SIZE, _SIZE_TOLERANCE, _SIZE_KNOWN = 0.25, 0.012, 0.05
+_COPIES = np.exp(np.outer((-1, 1), np.linspace(0.1, 0.7, 61)).ravel())
+"""The sizes of other parts that have a mesh's shape."""
 _USUAL_CHI2, _CHI2_PER_NAT, _MISFIT = 16.0, 4.0, 6.0
 _UNLIKELY = 20.0
 _STARTS, _FACET, _SAME_POSE = 3, 35.0, 15.0
@@ -37,6 +38,8 @@ class Sighting(NamedTuple):
     world_from_camera: NDArray[np.float64]
     nats: float
     """What the frame says for an enrolled object. It loses that where it cannot be joined."""
+    error: tuple[float, float] = (0.0, 0.0)
+    """The degrees and meters by which the camera's pose may be off."""
 
     @property
     def lens(self) -> NDArray[np.float64]:
@@ -62,21 +65,51 @@ class Located(NamedTuple):
     """7×7: of a turn and the center along the world's axes, and of the size."""
     nats: float
     """How far the frames fall short of their own best fits, for being joined."""
-    joined: int = 1
+    shared: tuple[NDArray[np.float64], ...]
+    """For each frame that was joined, the 6×6 covariance that its camera's error gives."""
+
+    @property
+    def joined(self) -> int:
+        return len(self.shared)
+
+    @property
+    def size_sigma(self) -> float:
+        return math.sqrt(self.covariance[6, 6])
 
     @property
     def size_is_known(self) -> bool:
-        return bool(self.covariance[6, 6] < _SIZE_KNOWN**2)
+        return self.size_sigma < _SIZE_KNOWN
 
     @property
     def size_nats(self) -> float:
-        return size_nats(self.size, math.sqrt(self.covariance[6, 6]))
+        return size_nats(self.size, self.size_sigma)
 
     def at_true_size(self) -> Located:
         gain = self.covariance[:, 6] / self.covariance[6, 6]
         return self._moved(
             gain * (1 - self.size), self.covariance - np.outer(gain, self.covariance[6])
         )
+
+    def as_answer(self, rivals: Sequence[Located], symmetries: NDArray[np.float64]) -> Located:
+        """At its true size, with a covariance that holds whichever of these poses is right.
+
+        A hand-eye calibration errs alike in every frame, so more frames do not remove that.
+        """
+        pose, spread = self.at_true_size(), np.zeros((6, 6))
+        shares = np.exp([each.nats - self.nats for each in rivals])
+        for rival, share in zip(rivals, shares / (1 + shares.sum()), strict=True):
+            miss = pose.miss(rival.rotation, rival.at_true_size().center, symmetries)
+            spread += share * np.outer(miss, miss)
+        spread += np.mean(self.shared, axis=0) * (1 - 1 / self.joined)
+        return pose._replace(covariance=pose.covariance + np.pad(spread, (0, 1)))
+
+    def miss(
+        self, rotation: np.ndarray, center: np.ndarray, symmetries: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """The least turn, and the shift, to another pose."""
+        copies = rotation @ symmetries
+        nearest = copies[degrees_between(copies, self.rotation).argmin()]
+        return np.r_[vector_of(nearest @ self.rotation.T), center - self.center]
 
     def of_origin(self, solid: Solid) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """`world_from_object` and its 6×6 covariance, in the mesh file's own axes."""
@@ -89,24 +122,30 @@ class Located(NamedTuple):
         self, measured: _Measured, symmetries: NDArray[np.float64]
     ) -> tuple[Located, float]:
         """After one more fit, and the χ² of that."""
-        copies = measured.rotation @ symmetries
-        nearest = copies[degrees_between(copies, self.rotation).argmin()]
-        expected = self.center - (self.size - 1) * measured.ray
-        surprise = np.r_[vector_of(nearest @ self.rotation.T), measured.center - expected]
+        center = measured.center + (self.size - 1) * measured.ray
+        surprise = self.miss(measured.rotation, center, symmetries)
         seeing = np.column_stack([np.eye(6), np.r_[0, 0, 0, -measured.ray]])
         trust = np.linalg.inv(seeing @ self.covariance @ seeing.T + measured.covariance)
         gain = self.covariance @ seeing.T @ trust
         moved = self._moved(gain @ surprise, self.covariance - gain @ seeing @ self.covariance)
-        return moved._replace(joined=self.joined + 1), float(surprise @ trust @ surprise)
+        return moved._replace(shared=(*self.shared, measured.by_camera)), float(
+            surprise @ trust @ surprise
+        )
 
     def _moved(self, step: NDArray[np.float64], covariance: NDArray[np.float64]) -> Located:
         state = rotation_by(step[:3]) @ self.rotation, self.center + step[3:6], self.size + step[6]
-        return Located(*state, (covariance + covariance.T) / 2, self.nats, self.joined)
+        return Located(*state, (covariance + covariance.T) / 2, self.nats, self.shared)
 
 
 def size_nats(size: float, sigma: float) -> float:
     """Against a mesh, for a part that was measured at `size` times its own."""
     return -max((size - 1) ** 2 / (sigma**2 + _SIZE_TOLERANCE**2) - 4, 0) / 2
+
+
+def copy_nats(size: float, sigma: float) -> float:
+    """For a larger or smaller copy over the mesh itself."""
+    nats = -((size - np.r_[1, _COPIES]) ** 2) / (sigma**2 + _SIZE_TOLERANCE**2) / 2
+    return float(np.logaddexp.reduce(nats[1:]) - math.log(len(_COPIES)) - nats[0])
 
 
 def located(sightings: Sequence[Sighting], solid: int, *, thorough: bool) -> list[Located]:
@@ -135,18 +174,18 @@ def _crop_poses(
             yield sighting, crop_pose
 
 
-def rotation_error(poses: Sequence[Located], symmetries: NDArray[np.float64]) -> float:
-    """Half the width, in degrees, of the likeliest pose's interval about its least certain axis."""
-    pose, *rivals = poses
+def rivals_of(poses: Sequence[Located]) -> list[Located]:
+    """Those after the first that are about as likely."""
+    return [each for each in poses[1:] if each.nats - poses[0].nats > math.log(1 - COVERAGE)]
+
+
+def rotation_error(pose: Located, symmetries: NDArray[np.float64]) -> float:
+    """Half the width, in degrees, of its interval about its least certain axis."""
     # A turn about a round part's own axis changes nothing.
     facets = _facet_turns(pose.rotation, symmetries)
     counted = np.eye(3) - np.linalg.pinv(facets, rcond=0.1) @ facets
-    variance = np.linalg.eigvalsh(counted @ pose.at_true_size().covariance[:3, :3] @ counted)[-1]
-    error = SIGMAS * math.degrees(math.sqrt(max(variance, 1e-12)))
-    for rival in rivals:
-        if rival.nats - pose.nats > math.log(1 - COVERAGE):
-            error = max(error, degrees_between(rival.rotation @ symmetries, pose.rotation).min())
-    return float(error)
+    variance = np.linalg.eigvalsh(counted @ pose.covariance[:3, :3] @ counted)[-1]
+    return SIGMAS * math.degrees(math.sqrt(max(variance, 1e-12)))
 
 
 def _facet_turns(
@@ -157,16 +196,10 @@ def _facet_turns(
     return np.array([rotation @ vector_of(symmetry) for symmetry in small])
 
 
-def seem_inverted(sightings: Sequence[Sighting], solid: int) -> bool:
-    """Whether the frames contradict each other, but agree once each camera's pose is inverted."""
-
-    def agree(these: Sequence[Sighting]) -> bool:
-        return any(
-            each.joined == len(these) and each.size_nats > -2 for each in _joined(these, solid)
-        )
-
-    inverted = [s._replace(world_from_camera=inverse(s.world_from_camera)) for s in sightings]
-    return not agree(sightings) and agree(inverted)
+def agree(sightings: Sequence[Sighting], solid: int) -> bool:
+    """Whether all frames show one pose of the mesh, at its own size."""
+    poses = _joined(sightings, solid)
+    return any(each.joined == len(sightings) and each.size_nats > -2 for each in poses)
 
 
 class _Measured(NamedTuple):
@@ -175,6 +208,8 @@ class _Measured(NamedTuple):
     ray: NDArray[np.float64]
     """From the camera to `center`."""
     covariance: NDArray[np.float64]
+    by_camera: NDArray[np.float64]
+    """The part of that which is the camera's."""
 
     @classmethod
     def of(cls, sighting: Sighting, fit: Fit) -> _Measured:
@@ -185,19 +220,20 @@ class _Measured(NamedTuple):
         moving = np.zeros((6, 6))
         moving[:3, :3], moving[3:, 3:] = axes, solid.shape.diameter * axes * (1, 1, -depth)
         own = _SHARED_PLACES * sighting.fitted.covariance(fit) + np.diag(_BIAS**2)
-        swing = _CAMERA_RADIANS * np.vstack([np.eye(3), -crossing(ray)])
-        covariance = moving @ own @ moving.T + swing @ swing.T
-        covariance[3:, 3:] += _CAMERA_METERS**2 * np.eye(3)
+        degrees, meters = sighting.error
+        swing = math.radians(degrees) * np.vstack([np.eye(3), -crossing(ray)])
+        by_camera = (swing @ swing.T + np.diag(np.repeat([0, meters**2], 3))) / 3  # On each axis.
+        covariance = moving @ own @ moving.T + by_camera
         # A round part's mesh has facets, which the part may lack.
         facets = _facet_turns(rotation, solid.symmetries)
         between = np.array([axes @ vector_of(turn) for turn in sighting.fitted.turns_of(fit)])
         covariance[:3, :3] += (facets.T @ facets + between.T @ between / len(between)) / 4
-        return cls(rotation, lens[:3, 3] + ray, ray, covariance)
+        return cls(rotation, lens[:3, 3] + ray, ray, covariance, by_camera)
 
     def started(self, nats: float) -> Located:
         growing = _ANY_SIZE * np.r_[0, 0, 0, self.ray, 1]
         covariance = np.pad(self.covariance, (0, 1)) + np.outer(growing, growing)
-        return Located(self.rotation, self.center, 1.0, covariance, nats)
+        return Located(self.rotation, self.center, 1.0, covariance, nats, (self.by_camera,))
 
 
 def _joined(sightings: Sequence[Sighting], solid: int) -> list[Located]:

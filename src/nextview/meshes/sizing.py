@@ -10,7 +10,7 @@ import numpy as np
 
 from nextview.imaging.frame import Frame
 from nextview.meshes.fitting import Fitted
-from nextview.meshes.metric import Located, Sighting, located, size_nats
+from nextview.meshes.metric import Located, Sighting, copy_nats, located, size_nats
 from nextview.meshes.ruler import Apparent, Ruler
 
 _MOST_THOROUGH, _MOST_NATS = 4, 80.0
@@ -40,7 +40,7 @@ class Sizing:
         """`owners` has each face's mesh."""
         self._frames, self._owners, self._ruler = frames, owners, ruler
         self.sightings = [
-            Sighting(each.fitted, each.frame.pose, max(each.levels.values()))
+            Sighting(each.fitted, each.frame.pose, max(each.levels.values()), each.frame.pose_error)
             for each in frames
             if each.frame.pose is not None
         ]
@@ -72,6 +72,13 @@ class Sizing:
         if len(self.sightings) > 1:
             return next((each.size for each in self.poses(solid)[:1] if each.size_is_known), None)
         return self._by_ruler(solid)
+
+    def copy_nats(self, solid: int) -> float:
+        """For a larger or smaller copy. It looks the same, so no look speaks against it."""
+        if len(self.sightings) > 1 and (poses := self.poses(solid)) and poses[0].joined > 1:
+            return copy_nats(poses[0].size, poses[0].size_sigma)
+        size = self._by_ruler(solid)
+        return copy_nats(size, self._ruler.sigma) if self._ruler and size else 0.0
 
     def _poses(self, solid: int) -> list[Located]:
         thorough = solid in self._leading

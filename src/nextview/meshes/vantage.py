@@ -73,7 +73,7 @@ class Doubts(NamedTuple):
             * (1 + np.sin(np.radians(apart)))
             / 2
         )
-        owners = np.unique([id(body.solid) for body in self.bodies], return_inverse=True)[1]
+        owners = np.arange(len(self.bodies))  # Two poses of one mesh have to be told apart too.
         if owners.any() and worth.any():
             # Drawing takes time, so an even choice of the promising poses is compared.
             promising = np.flatnonzero(worth > worth.max() / 2)

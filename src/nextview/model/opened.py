@@ -107,7 +107,7 @@ def unreadable(path: Path, error: Exception) -> ModelError:
 
 def _overwritten(path: Path) -> ModelError:
     return ModelError(
-        f"{path}: the file was written over after this model was loaded from it. Load it again, "
-        "or restart the server. To swap a model that is in use, copy the new one beside it and "
+        f"{path}: the file was written over after this model was loaded from it. Load it again. "
+        "To swap a model that is in use, copy the new one beside it and "
         "rename that."
     )

@@ -50,9 +50,11 @@ def least_pose_noise(run: Run, views: int) -> float:
     return math.hypot(motion, view / math.sqrt(views))
 
 
-def result_of(tactics: Tactics, verdict: Verdict, pose: Pose | None, can_plan: bool) -> Result:
+def result_of(
+    tactics: Tactics, verdict: Verdict, pose: Pose | None, stranger: float, can_plan: bool
+) -> Result:
     run, inspection, (status, reason) = tactics.run, tactics.inspection, verdict
-    candidates = _candidates(run, pose, tactics.stranger)
+    candidates = _candidates(run, pose, stranger)
     best, last = candidates[0], run.frames[-1]
     if status is Status.AMBIGUOUS and run.counted:
         reason += _advice(run, candidates)

@@ -21,10 +21,9 @@ from nextview.meshes.backend import MeshBackend
 from nextview.meshes.clutter.detections import Detection, Detections
 from nextview.meshes.clutter.hypotheses import Shot
 from nextview.meshes.clutter.refitting import look_at
-from nextview.recognition.following import Track, poses_seem_inverted
+from nextview.recognition.following import Track, check_cameras
 from nextview.recognition.recognizer import Recognizer
 from nextview.recognition.result import Result
-from nextview.recognition.world import inverted_poses
 
 MOST_MESHES, _SURE = 40, 7.0
 _USUAL_FOCAL = 1.1
@@ -71,8 +70,8 @@ class Cluttered(NamedTuple):
                 tracks.append(track)
         is_joined = any(len(f.leader.supports) > 1 and f.presence() > _SURE for f in listed)
         in_sight = [track for track in tracks if track.result.box]
-        if len(self.frames) == 1 and not is_joined and poses_seem_inverted(self.tracks, in_sight):
-            raise inverted_poses()
+        if not is_joined:
+            check_cameras(self.tracks, in_sight)
         return later._replace(listed=listed, tracks=tracks)
 
     def _track(

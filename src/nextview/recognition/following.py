@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from nextview.features.surface import Region
 from nextview.geometry.rigid import degrees_apart
 from nextview.imaging.frame import Frame
 from nextview.inference.evidence import FrameQuality
-from nextview.meshes.metric import seem_inverted
+from nextview.meshes.conventions import check_convention
 from nextview.meshes.vantage import Body
 from nextview.recognition.recognizer import Recognizer
 from nextview.recognition.result import Result
@@ -156,15 +157,16 @@ def assigned(tracks: Sequence[Track], parts: Sequence[Region], frame: Frame) -> 
     return {track: part for track, part in pairs if misses[track, part] < _GATE}
 
 
-def poses_seem_inverted(earlier: Sequence[Track], later: Sequence[Track]) -> bool:
-    """Whether some part of the second frame is one of the first, were the poses inverted."""
+def check_cameras(earlier: Sequence[Track], later: Sequence[Track]) -> None:
+    """Raises if the later parts are the earlier ones, once cameras' poses are read otherwise."""
     firsts, seconds = (
-        [e for t in each if t.body and (e := t.recognizer.world.sizing)]
+        [sizing.sightings[0] for t in each if t.body and (sizing := t.recognizer.world.sizing)]
         for each in (earlier, later)
     )
-    return any(
-        seem_inverted([*one.sightings, *other.sightings], one.sightings[0].fitted.best.solid)
-        for one in firsts
-        for other in seconds
-        if one.sightings[0].fitted.best.solid == other.sightings[0].fitted.best.solid
+    pairings = (
+        ((one, other), solid)
+        for one, other in product(firsts, seconds)
+        if (solid := one.fitted.best.solid) == other.fitted.best.solid
     )
+    # Among many parts, one pair may agree by chance.
+    check_convention(pairings, max(min(len(firsts), len(seconds)) // 2, 1))

@@ -18,6 +18,7 @@ from nextview.inference.motion import Noise
 
 Sigma: TypeAlias = float | tuple[float, float]
 """Degrees: one number, or one for the azimuth and one for the elevation."""
+HAND_EYE_ERROR, _MOST_CAMERA_ERROR = (1.0, 0.003), (10, 0.1)
 
 
 def require(holds: bool, name: str, value: object, wanted: str) -> None:
@@ -59,6 +60,16 @@ def checked_noise(name: str, sigma: Sigma | Sequence[float]) -> Noise:
     valid = len(both) == 2 and all(between(each, -math.ulp(0), 180) for each in both)
     require(valid, name, sigma, "degrees from 0 to 180, or a pair for azimuth and elevation")
     return Noise(*map(float, both))
+
+
+def checked_camera_error(error: object) -> tuple[float, float]:
+    if error is None:
+        return HAND_EYE_ERROR
+    both = as_numbers(error)  # type: ignore[arg-type]
+    valid = both.shape == (2,) and bool(((both >= 0) & (both <= _MOST_CAMERA_ERROR)).all())
+    wanted = f"degrees up to 10 and meters up to 0.1, such as {HAND_EYE_ERROR}"
+    require(valid, "camera_error", error, wanted)
+    return float(both[0]), float(both[1])
 
 
 def checked_poses(poses: object) -> NDArray[np.float64] | None:

@@ -18,7 +18,7 @@ from nextview.imaging.frame import Frame
 from nextview.imaging.read import read_background
 from nextview.imaging.types import Cutout, ImageLike
 from nextview.inference.belief import Belief
-from nextview.inference.decision import Situation, Status, Verdict
+from nextview.inference.decision import Situation, Status
 from nextview.inference.planning import Outlook
 from nextview.inference.pose import SIGMAS, Pose
 from nextview.inference.prior import Prior
@@ -30,6 +30,7 @@ from nextview.recognition.answer import least_pose_noise, pose_of, result_of
 from nextview.recognition.method import RISK, method_for
 from nextview.recognition.options import (
     Sigma,
+    checked_camera_error,
     checked_noise,
     checked_numbers,
     checked_place,
@@ -48,7 +49,6 @@ Places: TypeAlias = Sequence[View] | Sequence[ArrayLike] | np.ndarray
 _CROWDED = (
     "A frame shows more than one object. Give a roi around one, or use find (nextview.Scene)."
 )
-_SIZE_IS_DUE = "A view from another side is needed to check its size."
 
 
 @dataclass(eq=False)
@@ -69,6 +69,10 @@ class _Step:
     def world(self) -> World:
         return World(self.tactics)
 
+    @property
+    def stranger(self) -> float:
+        return 1 - (1 - self.tactics.stranger) * (1 - self.world.copy_chance)
+
 
 class Recognizer:
     """Recognizes one object at a time. Any number of recognizers can share a model.
@@ -84,6 +88,7 @@ class Recognizer:
         *,
         risk: float | None = None,
         intrinsics: Intrinsics | None = None,
+        camera_error: tuple[float, float] | None = None,
         reachable: Places | None = None,
         max_views: int = 8,
         inspect: bool = False,
@@ -127,6 +132,7 @@ class Recognizer:
         is_camera = isinstance(intrinsics, Intrinsics | None)
         require(is_camera, "intrinsics", intrinsics, "a nextview.Intrinsics")
         self.intrinsics, self._poses = intrinsics, checked_poses(reachable)
+        self.camera_error = checked_camera_error(camera_error)
         on_rig = reachable is not None and self._poses is None
         self._reachable = checked_views(reachable) if on_rig else None
         self._move_cost, self._seed = move_cost, seed
@@ -163,7 +169,7 @@ class Recognizer:
     @property
     def stranger_probability(self) -> float:
         """That the frames so far show something that was never enrolled."""
-        return self._steps[-1].tactics.stranger
+        return self._steps[-1].stranger
 
     @property
     def cutout(self) -> Cutout | None:
@@ -188,7 +194,7 @@ class Recognizer:
         """Fuse a frame from a view, a 4×4 pose or an unknown place. An error counts no frame."""
         view, pose = checked_place(at, self.intrinsics)
         setting = self._background, self._roi, view, "", self.intrinsics, pose
-        return self.fuse(Frame(image, mask, *setting).kept())
+        return self.fuse(Frame(image, mask, *setting, self.camera_error).kept())
 
     def fuse(self, frame: Frame, *, is_last: bool = False, near: Result | None = None) -> Result:
         """`observe`, for a frame that has been set up. If `is_last`, the verdict is final.
@@ -246,16 +252,16 @@ class Recognizer:
     def _result(self, step: _Step, last: Result | None, is_last: bool) -> Result:
         tactics, moves = step.tactics, 0 if is_last else self._moves_left(step)
         pose = pose_of(tactics.run, last)
-        verdict = tactics.verdict(self._situation(step, pose, moves))
-        if verdict.status is Status.IDENTIFIED and moves and step.world.size_is_due:
-            verdict = Verdict(Status.UNDECIDED, _SIZE_IS_DUE)
-        result = result_of(tactics, verdict, pose, step.can_plan or bool(step.poses))
+        verdict = step.world.reviewed(
+            tactics.verdict(self._situation(step, pose, moves)), moves > 0
+        )
+        result = result_of(tactics, verdict, pose, step.stranger, step.can_plan or bool(step.poses))
         if step.crowded:
             result = replace(result, status=Status.AMBIGUOUS, label=None, reason=_CROWDED)
         return step.world.added_to(result, last)
 
     def _situation(self, step: _Step, pose: Pose | None, moves: int) -> Situation:
-        tactics, run, inspection = step.tactics, step.tactics.run, step.tactics.inspection
+        run, inspection = step.tactics.run, step.tactics.inspection
 
         def has_sides_left() -> bool:
             can_tell = self._inspect and (step.on_rig or inspection.coverage is not None)
@@ -268,7 +274,7 @@ class Recognizer:
         return Situation(
             run.belief,
             run.unbiased,
-            tactics.stranger,
+            step.stranger,
             inspection.flawed,
             len(run.counted),
             moves,

@@ -21,12 +21,11 @@ from nextview.imaging.types import ImageLike
 from nextview.meshes.vantage import Body, visible_share
 from nextview.model import Model
 from nextview.recognition.cluttered import Cluttered
-from nextview.recognition.following import Track, assigned, poses_seem_inverted
+from nextview.recognition.following import Track, assigned, check_cameras
 from nextview.recognition.options import checked_numbers, checked_place, checked_poses, require
 from nextview.recognition.pose_plan import best_pose, less_costs, novelty, unvisited_poses
 from nextview.recognition.recognizer import Places, Recognizer
 from nextview.recognition.result import Result, Status
-from nextview.recognition.world import inverted_poses
 
 _WORTH_A_LOOK = 0.3
 """The share of a located part that must be in sight."""
@@ -44,7 +43,8 @@ class Scene:
         reachable: Places | None = None,
         **options: Any,
     ) -> None:
-        self.max_views = Recognizer(model, intrinsics=intrinsics, **options).max_views
+        checked = Recognizer(model, intrinsics=intrinsics, **options)
+        self.max_views, self.camera_error = checked.max_views, checked.camera_error
         self.model, self.intrinsics = model, intrinsics
         self._reachable = None if reachable is None else _poses(reachable)
         self._options = {**options, "background": read_background(options.get("background"))}
@@ -65,7 +65,7 @@ class Scene:
         view, pose = checked_place(at, self.intrinsics)
         require(view is None, "at", at, "a 4×4 world_from_camera, or leave it out")
         setting = self._options["background"], self._options.get("roi"), None, "", self.intrinsics
-        frame = Frame(image, None, *setting, pose).kept()
+        frame = Frame(image, None, *setting, pose, self.camera_error).kept()
         if self._cluttered and self._cluttered.appearance is not self.model.appearance:
             self.reset()  # The model has been edited.
         goes_on = pose is not None and bool(self._visited)
@@ -114,11 +114,11 @@ class Scene:
         owners = assigned(tracks, parts, frame)
         new = [started(part) for index, part in enumerate(parts) if index not in owners.values()]
         new = [track for track in new if track.is_an_object]
-        if len(self._visited) == 1 and not owners and poses_seem_inverted(tracks, new):
-            raise inverted_poses()
         for number, track in enumerate(tracks):
             part = parts[owners[number]] if number in owners else self._sought(track, frame)
             track.follow(showing(frame, part) if part else None, is_last, is_sure=number in owners)
+        if new and not any(track.result.size_checked for track in tracks):
+            check_cameras(tracks, list(map(started, parts)))
         tracks = [*tracks, *(each for each in new if not any(map(each.is_same_as, tracks)))]
         return [track for track in tracks if not track.is_a_ghost(tracks)]
 

@@ -11,18 +11,19 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.errors import OptionError
 from nextview.evidence.frame_evidence import FrameEvidence
 from nextview.evidence.mixed import MixedEvidence
 from nextview.geometry.angles import turn, wrap
 from nextview.geometry.crop_pose import degrees_between
 from nextview.geometry.rigid import pose_from
 from nextview.geometry.view import View
-from nextview.inference.decision import Status
+from nextview.inference.belief import chance
+from nextview.inference.decision import Status, Verdict
 from nextview.inference.evidence import Evidence
 from nextview.inference.pose import SIGMAS
 from nextview.inference.tactics import Tactics
-from nextview.meshes.metric import Located, rotation_error, seem_inverted
+from nextview.meshes.conventions import check_convention
+from nextview.meshes.metric import Located, rivals_of, rotation_error
 from nextview.meshes.observation import MeshObservation
 from nextview.meshes.sizing import Sizing
 from nextview.meshes.solid import MeshFace, Solid
@@ -31,7 +32,13 @@ from nextview.recognition.result import Result
 
 _MOST_OBJECTS, _MOST_POSES, _LEAST_MASS = 4, 2, 1e-4
 _AT_REST = math.cos(math.radians(10))
-_OTHER_SIZE = 0.04
+_OTHER_SIZE, _COPY_LOG_ODDS, _NO_COPY = 0.04, -4.6, -2.3
+_SIZE_IS_DUE = "A view from another side is needed to check its size."
+_MAY_BE_TURNED = "Another pose is about as likely, so a view from another side is needed."
+_DISAGREE = (
+    "The views disagree on where the part is. Check that it lay still, and the cameras' poses and "
+    "camera_error."
+)
 _HEIGHTS, _STEP = (30, 50, 70), 30
 
 
@@ -52,16 +59,41 @@ class World:
             return None
         return self.sizing.size(self._leader)
 
+    @cached_property
+    def copy_chance(self) -> float:
+        """That it is a larger or smaller copy of the leading mesh, as far as frames suggest so."""
+        return chance(_COPY_LOG_ODDS + self._copy_nats) if self._copy_nats > 0 else 0.0
+
     @property
     def size_is_due(self) -> bool:
         """Whether another view would measure the size."""
-        return self._is_metric and self._leader is not None and self.size is None
+        if not self._is_metric or self._leader is None:
+            return False
+        return self.size is None or self._copy_nats > _NO_COPY
+
+    @property
+    def set_aside(self) -> int:
+        """How many sound frames disagree with the pose that the others give."""
+        if not self._is_metric or not self.sizing or not (poses := self._poses(self._leader)):
+            return 0
+        return max(sum(each.nats > 0 for each in self.sizing.sightings) - poses[0].joined, 0)
+
+    def reviewed(self, verdict: Verdict, can_move: bool) -> Verdict:
+        """A name also claims a pose and a size."""
+        if verdict.status is not Status.UNKNOWN and self._is_contradicted:
+            return Verdict(Status.UNDECIDED if can_move else Status.AMBIGUOUS, _DISAGREE)
+        if verdict.status is Status.IDENTIFIED and can_move:
+            if self.size_is_due:
+                return Verdict(Status.UNDECIDED, _SIZE_IS_DUE)
+            if self._is_metric and rivals_of(self._poses(self._leader)):
+                return Verdict(Status.UNDECIDED, _MAY_BE_TURNED)
+        return verdict
 
     @property
     def rotation_error(self) -> float | None:
-        if self._leader is None or not (poses := self._poses(self._leader)):
+        if self._leader is None or self._answer is None:
             return None
-        return rotation_error(poses, self._solids[self._leader].symmetries)
+        return rotation_error(self._answer, self._solids[self._leader].symmetries)
 
     @cached_property
     def bodies(self) -> list[Body]:
@@ -99,10 +131,9 @@ class World:
         return [view.to_camera_pose(center, distance) for view in views]
 
     def check_cameras(self) -> None:
-        if self.sizing and self._leader is not None:
-            sightings = self.sizing.sightings
-            if len(sightings) == 2 and seem_inverted(sightings, self._leader):
-                raise inverted_poses()
+        if self.sizing and self._leader is not None and self._is_contradicted:
+            sound = [each for each in self.sizing.sightings if each.nats > 0]
+            check_convention([(sound, self._leader)])
 
     def added_to(self, result: Result, last: Result | None) -> Result:
         size, reason = self.size, result.reason
@@ -110,10 +141,12 @@ class World:
             reason += " Its size was not checked."
         elif size and abs(size - 1) > _OTHER_SIZE and result.status is not Status.IDENTIFIED:
             reason += f" It measures {size:.2f} times the size of {result.best_guess}."
+        if self.set_aside and not self._is_contradicted:
+            reason += f" {self.set_aside} of the views disagreed on its pose, and did not count."
         result = replace(result, reason=reason, size_checked=size is not None)
-        if self._leader is None or not (poses := self._poses(self._leader)):
+        if self._leader is None or (pose := self._answer) is None:
             return result
-        solid, pose = self._solids[self._leader], poses[0].at_true_size()
+        solid = self._solids[self._leader]
         before = last.world_from_object if last and last.best_guess == result.best_guess else None
         copies = pose.rotation @ solid.symmetries
         # Of equivalent poses, the nearest to the last answer comes first, so that none is a flip.
@@ -162,6 +195,23 @@ class World:
             equivalent_azimuths=tuple(azimuths),
         )
 
+    @cached_property
+    def _answer(self) -> Located | None:
+        if self._leader is None or self._is_contradicted:
+            return None
+        poses, symmetries = self._poses(self._leader), self._solids[self._leader].symmetries
+        return poses[0].as_answer(rivals_of(poses), symmetries) if poses else None
+
+    @property
+    def _is_contradicted(self) -> bool:
+        return bool(self.set_aside) and self.set_aside >= self._poses(self._leader)[0].joined
+
+    @cached_property
+    def _copy_nats(self) -> float:
+        return (
+            self.sizing.copy_nats(self._leader) if self.sizing and self._leader is not None else 0
+        )
+
     @property
     def _is_metric(self) -> bool:
         return self.sizing is not None and self.sizing.is_metric
@@ -184,10 +234,3 @@ def _of_meshes(evidence: Evidence | None) -> FrameEvidence | None:
     parts = evidence.parts if isinstance(evidence, MixedEvidence) else [evidence]
     own = (each for each in parts if isinstance(each, FrameEvidence))
     return next((each for each in own if isinstance(each.observation, MeshObservation)), None)
-
-
-def inverted_poses() -> OptionError:
-    return OptionError(
-        "The frames agree only if the cameras' poses are inverted. Give world_from_camera, whose "
-        "last column is the camera's position, and start again."
-    )

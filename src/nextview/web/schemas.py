@@ -110,6 +110,8 @@ class _Options(Schema):
     """Weights by label. Labels left out share 5%."""
     intrinsics: Intrinsics | None = None
     """With it, meshes get a metric pose, and their size is checked."""
+    camera_error: tuple[float, float] | None = None
+    """The degrees and meters by which the cameras' poses may be off."""
     explain: bool = False
     """Keep the frames, so that they and the evidence can be shown, and a verdict taken back."""
     log: bool = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import threading
 
 from nextview.sources.mesh_formats import glb
 from nextview.sources.mesh_formats.source import Bodies, Source
@@ -10,6 +11,8 @@ from nextview.sources.mesh_formats.source import Bodies, Source
 _PART_FILE = re.compile(
     rb"(?:DOCUMENT_FILE|EXTERNAL_IDENTIFICATION_ASSIGNMENT)\s*\(\s*'([^']+\.(?i:ste?p))'"
 )
+_CONVERTING = threading.Lock()
+"""OpenCASCADE keeps its settings and its parser's state in global variables."""
 
 
 def read(source: Source) -> Bodies:
@@ -23,5 +26,6 @@ def read(source: Source) -> Bodies:
             f"it takes a part from another file, {part[1].decode(errors='replace')!r}, and those "
             "are not followed. Export the assembly as one file."
         )
-    converted = cascadio.load(data, "step")
+    with _CONVERTING:
+        converted = cascadio.load(data, "step")
     return Bodies(glb.read(source, converted).meshes if converted else [], 1.0)

@@ -10,7 +10,7 @@ import { Guarded } from "./presses.js";
 import { askServer, redraw, station } from "./state.js";
 import { Trouble, cause, counted } from "./words.js";
 
-const CAD = [".stl", ".obj", ".ply", ".glb", ".3mf", ".step", ".stp"];
+const CAD = [".stl", ".obj", ".ply", ".glb", ".gltf", ".3mf", ".step", ".stp"];
 const ENOUGH = 12;
 const SAME = "That is the same picture as before, so it was left out.";
 const isCad = ({ name }) => CAD.some((suffix) => name.toLowerCase().endsWith(suffix));
@@ -24,7 +24,7 @@ const FAILURES = {
 };
 
 export class Teach extends Bench {
-  accepts = ["image/*", ".mtl", ...CAD].join();
+  accepts = ["image/*", ".mtl", ".bin", ...CAD].join();
   takesMany = true;
   #files = [];
   #previews = new WeakMap();
