@@ -67,7 +67,7 @@ def marks_of(
         return {"named": result.label is not None}
     is_right = result.label == label and result.size_checked
     marks = {"right": is_right, "wrong": result.label not in (None, label)}
-    return marks | ({"covariance holds": _covariance_holds(part, result)} if is_right else {})
+    return marks | ({"covariance holds": covariance_holds(part, result)} if is_right else {})
 
 
 def printed() -> dict[str, trimesh.Trimesh]:
@@ -115,7 +115,7 @@ def _gripped(args: Namespace, is_off: bool) -> Iterator[tuple[bool, Marks, float
             yield label in aside, marks, 100 * min(errors, default=np.inf) / mesh.scale
 
 
-def _covariance_holds(part: Placed, result: nextview.Result) -> bool:
+def covariance_holds(part: Placed, result: nextview.Result) -> bool:
     pose = min(result.equivalent_poses, key=lambda each: _worst_vertex(part, each))
     # The covariance is that of the first of the equivalent poses.
     truth = part.pose @ np.linalg.inv(pose) @ result.world_from_object

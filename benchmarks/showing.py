@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from benchmarks import sets
+from benchmarks.fit.calibrators import without
 from benchmarks.records import Shown, recorded
 from benchmarks.sets import Setup
 from benchmarks.sets.form import evenly
@@ -60,7 +61,8 @@ def _shown(scene: str, setups: Sequence[Setup], args: Namespace) -> Iterator[Sho
         enrolled = time.process_time()
         for trial in setup.trials:
             began = time.process_time()
-            results = setup.show(model, trial, risk=args.risk)
+            with without(trial.origin):
+                results = setup.show(model, trial, risk=args.risk)
             each = Shown(setup, trial, results, time.process_time() - began)
             if args.failures:
                 _list_failure(each)

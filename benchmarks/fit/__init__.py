@@ -1,1 +1,1 @@
-"""Fits `nextview/turntable/fitted.json`, on objects that no held-out figure is measured on."""
+"""Fits every shipped coefficient. A set is scored with those that were fitted without it."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,8 +20,9 @@ from nextview.turntable.match import TurntableMatch
 from nextview.turntable.references import SURE_GAP
 from nextview.turntable.residual import MAP_SIDE, Residual
 from nextview.turntable.rivals import least_left
-from nextview.turntable.tolerance import Tolerance
+from nextview.turntable.tolerance import FILE, Tolerance, Tolerances
 
+_MARKED_FRAMES = 20
 _CELLS = 80
 """Of a good frame, those with the largest residuals."""
 _STEPS = ((10, 10), (10, 10), (10, 10), (10, 30), (30, 10), (30, 30), (10, 60), (60, 10))
@@ -118,3 +120,10 @@ def _cells_around(center: tuple, match: TurntableMatch) -> np.ndarray:
     cell = match.comparison.frame.side // MAP_SIDE
     middles = (np.indices((MAP_SIDE, MAP_SIDE))[::-1].reshape(2, -1).T + 0.5) * cell
     return np.argsort(np.linalg.norm(match.in_frame(middles) - center, axis=1))[:9]
+
+
+def main() -> None:
+    marks = list(trials(_MARKED_FRAMES))
+    fitted = Tolerances(fit(marks, among_rivals=False), fit(marks, among_rivals=True))
+    values = {name: each._asdict() for name, each in fitted._asdict().items()}
+    FILE.write_text(json.dumps(values, indent=1) + "\n")

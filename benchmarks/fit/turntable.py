@@ -17,15 +17,16 @@ from benchmarks.fit.turntables import Turntable
 from benchmarks.scenes import coil
 from benchmarks.scenes.disturb import disturb, to_gray, warp
 from benchmarks.scenes.unlike import second_photo
+from nextview.evidence.calibrator import FOLDER, Calibrator
 from nextview.imaging.cutout import cut_out
 from nextview.imaging.normalize import without_holes
 from nextview.imaging.types import Cutout
 from nextview.turntable.match import TurntableMatch
 from nextview.turntable.ranking import Ranking
 from nextview.turntable.shared_views import GalleryViews
-from nextview.turntable.tolerance import Network
 
 STRANGER, PROPOSED, SPOILED = range(3)
+_MODELS, _FRAMES = 98, 300
 _FITS, _UNITS, _DECAY = 6, 12, 2.0
 _REAL_WEIGHT = 5
 """Second photos are one frame in a hundred, and the only ones from another real camera."""
@@ -96,7 +97,7 @@ def trials(model: nextview.Model, shown: Sequence[Shown]) -> Iterator[Trial]:
         yield from [Trial(match.cues, truth)] * (_REAL_WEIGHT if conditions == "real" else 1)
 
 
-def fit(found: Sequence[Trial]) -> Network:
+def fit(found: Sequence[Trial]) -> Calibrator:
     from sklearn.neural_network import MLPClassifier
 
     names = list(found[0].measured)
@@ -115,7 +116,12 @@ def fit(found: Sequence[Trial]) -> Network:
         biases.append(bias)
     last = np.vstack([*output, np.sum(biases, axis=0)]) / _FITS
     # As many known objects as strangers were shown, so these odds are likelihood ratios.
-    return Network(names, bounds, np.hstack(hidden), last[:, 1:] - last[:, :1])
+    return Calibrator(names, bounds, [np.hstack(hidden), last[:, 1:] - last[:, :1]])
+
+
+def main() -> None:
+    models = (staged(number, _FRAMES) for number in range(_MODELS))
+    fit([trial for each in models for trial in trials(*each)]).save(FOLDER / "turntable.json")
 
 
 def _pool(number: int) -> tuple[str, list[Turntable]]:
