@@ -125,7 +125,7 @@ def _parts_map(canvas: Canvas, scale: float) -> NDArray[np.float32]:
 def _laid(
     region: Region, values: NDArray[np.float32], scale: float, shape: tuple[int, ...]
 ) -> NDArray[np.float32]:
-    """A reading's map, on that of the whole frame."""
+    """A region's map, on that of the whole frame."""
     corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float64)
     pairs = corners * MAP_SIDE - 0.5, region.window.in_frame(corners) * scale - 0.5
     matrix = cv2.getPerspectiveTransform(*(each.astype(np.float32) for each in pairs))

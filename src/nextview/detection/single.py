@@ -142,7 +142,7 @@ def _is_at_side(part: Region, canvas: Canvas) -> bool:
 def read_part(
     canvas: Canvas, region: Region, blob: Blob | None = None, zooms: int = _ZOOMS
 ) -> Region | None:
-    """A reading that the blob fills, or by default the central part. `None` if it is no part."""
+    """A region that the blob fills, or by default the central part. `None` if it is no part."""
     for zoom in range(zooms + 1):
         central = next(iter(blobs_in(region, region.central)), None)
         if (blob := blob or central) is None:

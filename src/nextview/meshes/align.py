@@ -58,7 +58,7 @@ class Target:
     def align(
         self, shape: Shape, start: CropPose, level: int, steps: int
     ) -> tuple[CropPose, float]:
-        """The best placing near `start`, and its cost for each place of the part."""
+        """The best crop pose near `start`, and its cost for each place of the part."""
         shape = shape.coarse if SIDES[level] == SIDES[-1] else shape
         mesh = shape.vertices, shape.triangles, shape.paint
         crop_pose, cost = _aligned(*mesh, start.packed(), *self.levels[level], steps, self._focal)

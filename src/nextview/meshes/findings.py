@@ -20,7 +20,7 @@ from nextview.render.surface import MASK, NORMAL
 _MOST_FLAWS, _MOST_ALONE, _MOST_AGAIN = 4, 1.0, 5.0
 _OTHER_COLOR = -3.0
 _LISTED, _SUSPECT, _USUAL_ELSEWHERE, _EVEN_ODDS = 1.0, 1.8, 3.0, 8.0
-"""Heights in the judge's map. Real parts stray from their CAD, so one frame seldom settles it."""
+"""Heights in the verifier's map. Real parts stray from their CAD, so a frame seldom settles it."""
 _NATS_AGAIN, _SURE, _VAGUE_WEIGHT = 2.0, 2.15, 4.0
 _STILL_SHOWS = 70.0
 """The degrees aside at which a flaw has one chance in e to show again."""
@@ -92,7 +92,7 @@ class MeshFindings:
 
     @cached_property
     def _differs(self) -> NDArray[np.float32]:
-        """The judge's map, less what a vague reading, print or the user's rig would explain."""
+        """The verifier's map, less what a vague region, print or the user's rig would explain."""
         vague = _VAGUE_WEIGHT * max(_SURE - self.region.log_concentration, 0)
         excused = vague + max(self.fit.color, 0) + self.meshes.confidence.familiarity
         return self.fit.differs - np.float32(excused)

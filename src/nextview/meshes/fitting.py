@@ -162,7 +162,7 @@ class MeshFitter(Fitted):
         return [solid, *self._proposals.in_its_colors(alike)]
 
     def _spin_rivals(self, alike: Sequence[int]) -> None:
-        """A marked part fits about as well wherever its plain twin would, so judge all those ways.
+        """A marked part fits about as well wherever its plain twin would, so verify all those ways.
 
         The alignment's cost is too noisy to find a small mark. And a way that hides the mark is
         kept too, as only the other frames can rule it out.

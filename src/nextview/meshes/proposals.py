@@ -66,7 +66,7 @@ class Proposals:
         return np.flatnonzero(least <= least[shape] + _TIED).tolist()
 
     def of(self, shape: int, count: int, symmetries: NDArray[np.float64]) -> list[CropPose]:
-        """The likeliest placings, of which no two are near, or the same by symmetry."""
+        """The likeliest crop poses, of which no two are near, or the same by symmetry."""
         distances = self._distances(shape)
         crop_poses: list[CropPose] = []
         order = np.argpartition(distances.ravel(), _EXAMINED * count)[: _EXAMINED * count]

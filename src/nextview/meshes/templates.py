@@ -119,7 +119,7 @@ def normalized(
 def crop_pose_of(
     direction: int, roll: float, drawn: NDArray[np.float32], seen: Moments
 ) -> CropPose:
-    """The placing at which a template, with the moments `drawn`, lies over what was `seen`."""
+    """The crop pose at which a template, with the moments `drawn`, lies over what was `seen`."""
     turn = rolled(roll)
     scale = _SCALE * seen.radius / float(drawn[2])
     x, y = (np.array(seen[:2]) - 0.5) / scale - turn[:2, :2] @ (drawn[:2] - 0.5) / _SCALE

@@ -35,14 +35,14 @@ class Verification(NamedTuple):
 
 
 def verified(region: Region, fits: Sequence[tuple[Shape, CropPose, float]]) -> list[Verification]:
-    """Each fit is a mesh, its placing, and the cost that its alignment left."""
+    """Each fit is a mesh, its crop pose, and the cost that its alignment left."""
     drawn = np.array([drawn_layers(shape, crop_pose) for shape, crop_pose, _ in fits])
     inputs = {"seen": seen_layers(region)[None], "drawn": drawn}
     verdicts, maps = shipped("verifier").run(None, inputs)
     against = _DIFFERENCE_WEIGHT * np.logaddexp.reduce(maps.reshape(len(maps), -1), axis=1)
     costs = np.log([cost + 1e-3 for *_, cost in fits])
     scores = _VERIFIER_WEIGHT * verdicts[:, 0] - _COST_WEIGHT * costs - against
-    # The surer the reading, the less of a difference can be put down to it.
+    # The surer the region, the less of a difference can be put down to it.
     agrees = _USUAL - against - _CONCENTRATION_WEIGHT * region.log_concentration
     # No difference shows where the mesh is hidden, or in a handful of pixels.
     masks = drawn[:, MASK].reshape(len(drawn), -1)

@@ -1,6 +1,6 @@
 """A scene before a busy backdrop, in which only what resembles an enrolled mesh can be found.
 
-A later frame can find a part that the earlier ones then show too, so each find gets a new
+A later frame can find a part that the earlier ones then show too, so each detection gets a new
 recognizer, which is shown all of its frames.
 """
 
@@ -29,7 +29,7 @@ MOST_MESHES, _SURE = 40, 7.0
 _USUAL_FOCAL = 1.1
 """In lengths of the frame."""
 _LISTED, _LISTED_AGAIN = -2.0, 0.0
-"""The least log odds of a mesh's likeliest find, and of its others."""
+"""The least log odds of a mesh's likeliest detection, and of its others."""
 
 
 class Cluttered(NamedTuple):

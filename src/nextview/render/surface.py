@@ -36,7 +36,7 @@ def sample(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The triangle that each pixel sees, or -1, and (triangles, 4) planes n·q = d of those seen.
 
-    `placing` is a packed `Placing`.
+    `crop_pose` is a packed `CropPose`.
     """
     x, y, scale, nearness = crop_pose[9], crop_pose[10], crop_pose[11] * side, crop_pose[12]
     points, screen = np.empty((len(vertices), 3)), np.empty((len(vertices), 3))

@@ -1,4 +1,4 @@
-"""How large a residual good photos leave. `python -m benchmarks.fit turntable` fits it."""
+"""How large a residual good photos leave. `python -m benchmarks.fit tolerance` fits it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The objects in clutter: each guess is tried in every frame, and those at one place compete."""
+"""The objects in clutter: each hypothesis is tried in all frames, and those at a place compete."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Detection(NamedTuple):
         return self.hypotheses[0]
 
     def presence(self, agrees: float = 1.0) -> float:
-        """The log odds that the leader's mesh is there, however turned. `agrees` is the judge's."""
+        """The log odds that the leader's mesh is there, however turned."""
         fitted, leader = weights(), self.leader
         linear = float(np.dot(fitted.presence, (leader.evidence, leader.resting, agrees, 1)))
         return linear + fitted.bend * max(linear, 0)
@@ -103,7 +103,7 @@ def _joined(hypothesis: Hypothesis, pose: SizedPose, shots: Sequence[Shot]) -> H
     )
     if evidence < alone and len(hypothesis.supports) == 1:
         return hypothesis._replace(evidence=alone)
-    # A sure match at another size is a larger or smaller copy, and stays a find.
+    # A sure match at another size is a larger or smaller copy, and stays a detection.
     evidence = max(
         evidence - 2 * math.log1p((math.log(pose.size) / _USUAL_SIZE) ** 2),
         min(supports[s].nats for s in crops),
@@ -112,7 +112,7 @@ def _joined(hypothesis: Hypothesis, pose: SizedPose, shots: Sequence[Shot]) -> H
 
 
 def _worth(support: Support) -> float:
-    """The nats from a frame in which a guess from another one was tried."""
+    """The nats from a frame in which a hypothesis from another one was tried."""
     return float(np.logaddexp(math.log(_HIDDEN), math.log(1 - _HIDDEN) + support.nats + _UNSOUGHT))
 
 
@@ -133,7 +133,7 @@ def _start(
 
 
 def _meeting(one: Hypothesis, other: Hypothesis) -> float | None:
-    """The size at which guesses from two places would be the same, if there is one."""
+    """The size at which hypotheses from two places would be the same, if there is one."""
     baseline, diameter = other.eye - one.eye, one.solid.shape.diameter
     closing = one.pose.center - one.eye - (other.pose.center - other.eye) / other.pose.size
     size = float(baseline @ closing / (closing @ closing + 1e-12))

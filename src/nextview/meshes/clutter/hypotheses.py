@@ -30,7 +30,7 @@ _SAME_DEGREES, _SAME_PLACE = 15.0, 0.2
 
 
 class Shot:
-    """A frame, where its camera stood, and the crops and readings that have been taken of it."""
+    """A frame, where its camera stood, and the crops and regions that have been taken of it."""
 
     def __init__(self, canvas: Canvas, camera_pose: NDArray[np.float64]) -> None:
         assert canvas.camera is not None
@@ -49,7 +49,7 @@ class Shot:
         return self._crops[-1]
 
     def region(self, window: Window) -> tuple[Region, Crop]:
-        """With its crop. An earlier one mostly serves, as later frames move a find little."""
+        """With its crop. An earlier one mostly serves, as later frames move a detection little."""
         for region, crop in self._regions:
             if _miss(crop.window, window) < _SAME_REGION:
                 return region, crop
@@ -82,7 +82,7 @@ def _miss(one: Window, other: Window) -> float:
 
 
 class Support(NamedTuple):
-    """How one frame bears out a guess."""
+    """How one frame bears out a hypothesis."""
 
     crop: Crop
     cues: NDArray[np.float64]

@@ -26,7 +26,7 @@ from nextview.meshes.solid import Solid
 from nextview.render.shape import Shape
 
 CELLS, _SPANNED = 10, 8
-"""A portrait's side in patches, and its mesh's."""
+"""A template's side in patches, and its mesh's."""
 _COUNT, _WORDS, _PAINTS = 400, 128, 48
 _ON_MESH, _FINE = 0.3, 3
 _VERSION = b"1"
@@ -85,7 +85,7 @@ class PatchTemplates:
 
     rotations: NDArray[np.float64]
     starts: NDArray[np.int64]
-    """Where each portrait's patches start, and where the last end."""
+    """Where each template's patches start, and where the last end."""
     vectors: NDArray[np.float32]
     covers: NDArray[np.float32]
     points: NDArray[np.float32]
@@ -114,7 +114,7 @@ class PatchTemplates:
         return Codes(self.vectors)
 
     def nearest(self, rotation: NDArray[np.float64], count: int) -> list[slice]:
-        """The patches of the portraits that are nearest to a rotation."""
+        """The patches of the templates that are nearest to a rotation."""
         nearness = self.rotations.reshape(-1, 9) @ rotation.ravel()
         return list(map(self.patches_of, np.argpartition(-nearness, count)[:count].tolist()))
 

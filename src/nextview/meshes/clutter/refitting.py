@@ -1,4 +1,4 @@
-"""A find in clutter, as fits to a reading of its place. The mask follows from the match."""
+"""A detection in clutter, as fits to a region of its place. The mask follows from the match."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def _as_traced(
 
 
 def _masked(region: Region, hypothesis: Hypothesis, crop: Crop) -> Region:
-    """The central part is what has the guess's colors, on or just beside its mesh."""
+    """The central part is what has the hypothesis's colors, on or just beside its mesh."""
     shape = hypothesis.solid.shape
     covered = shape.bare.drawn(crop.crop_pose(shape, hypothesis.pose), MAP_SIDE)[..., MASK]
     chances = cv2.GaussianBlur(crop.lines(shape, hypothesis.pose, MAP_SIDE).chances, (0, 0), 1.5)

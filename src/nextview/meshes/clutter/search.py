@@ -1,4 +1,4 @@
-"""The search of one cluttered frame for some meshes: spot them, lay portraits there, and trace.
+"""The search of one cluttered frame for some meshes: spot them, lay templates there, and trace.
 
 Each mesh's best spot comes first. What is found there shows the table, which guides the rest.
 """
@@ -115,14 +115,14 @@ class _Search:
         return hypothesis._replace(resting=self.table.nats(hypothesis.solid, hypothesis.pose))
 
     def _is_at(self, hypothesis: Hypothesis, window: Window) -> bool:
-        """Whether the window's middle is well within the guess."""
+        """Whether the window's middle is well within the hypothesis."""
         own = self.shot.window(hypothesis.solid, hypothesis.pose, _WELL_WITHIN)
         return own is not None and own.meets(window, other_share=0)
 
     def _in(
         self, crop: Crop, solid: Solid, starts: Sequence[SizedPose], more: int
     ) -> list[Hypothesis]:
-        """From the `starts`, and from `more` of the portraits."""
+        """From the `starts`, and from `more` of the templates."""
         laid = []
         for score, crop_pose in crop.overlay(solid).crop_poses if more else []:
             pose = crop.pose_of(solid.shape, crop_pose)

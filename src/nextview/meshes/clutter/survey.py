@@ -99,7 +99,7 @@ class Survey:
     def likeness(
         self, templates: PatchTemplates, own: slice, pixels: NDArray[np.float64]
     ) -> NDArray[np.float64]:
-        """For each row of (tries, patches, 2), the mean score of a portrait's patches there."""
+        """For each row of (tries, patches, 2), the mean score of a template's patches there."""
         rows, columns = self._patches.vectors.shape[:2]
         scores = self._whitened(templates.vectors[own]) @ self._vectors.T
         scores = (scores + self._patches.color_scores(templates)).clip(0, None)

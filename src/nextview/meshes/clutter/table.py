@@ -1,6 +1,6 @@
 """The surface that most of the parts in a scene rest on, if there is one.
 
-A wrong guess seldom happens to stand on it. A part that does not is only less likely.
+A wrong hypothesis seldom happens to stand on it. A part that does not is only less likely.
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ class Rests(NamedTuple):
 
 
 class _Stance(NamedTuple):
-    """The ways that one guess could be resting, in the world."""
+    """The ways that one hypothesis could be resting, in the world."""
 
     center: NDArray[np.float64]
     ups: NDArray[np.float64]

@@ -1,4 +1,4 @@
-"""Laying a mesh's portraits over the patches of a square of a frame, turned and scaled to fit.
+"""Laying a mesh's templates over the patches of a square of a frame, turned and scaled to fit.
 
 Places are complex numbers, in patches from the middle of the square's first one.
 """
@@ -52,7 +52,7 @@ class PatchGrid(NamedTuple):
 
 
 class Overlay:
-    """A mesh's portraits over the patches of a square."""
+    """A mesh's templates over the patches of a square."""
 
     def __init__(self, solid: Solid, patches: PatchGrid) -> None:
         self._templates = templates = patch_templates_of(solid)
@@ -87,7 +87,7 @@ class Overlay:
         return found
 
     def cues(self, crop_pose: CropPose) -> NDArray[np.float64]:
-        """The `CUES`, where this placing puts the patches of the nearest portraits."""
+        """The `CUES`, where this crop pose puts the patches of the nearest templates."""
         templates, side = self._templates, self._side
         nearest = templates.nearest(crop_pose.rotation, _NEAREST)
         own = np.concatenate([np.arange(each.start, each.stop) for each in nearest])
@@ -119,7 +119,7 @@ def _laid(
     covers: np.ndarray,
     rotation: np.ndarray,
 ) -> tuple[float, complex, complex]:
-    """The score, and the map from a portrait's places in diameters: zoom × place + middle.
+    """The score, and the map from a template's places in diameters: zoom × place + middle.
 
     `peaks` are the flat places of each patch's best score.
     """
