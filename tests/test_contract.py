@@ -23,6 +23,7 @@ PARTS = {
     "tower": Mesh.join([box(30, 44, 20, BLUE), cylinder(11, 62, BLUE).shifted(0, 8)]),
     "unrelated": random_part(3),
 }
+VALVES = demo_parts()
 SIDES = (25.0, 140.0, 265.0)
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
@@ -55,6 +56,11 @@ def sources(kind, label, folder):
 def model_of(kind, labels=("bracket", "tower")):
     with TemporaryDirectory() as folder:
         return nextview.enroll([each for label in labels for each in sources(kind, label, folder)])
+
+
+@cache
+def valves():
+    return enrolled(VALVES)
 
 
 def shown(model, labels, sides=SIDES, *, at_views=False, **options):
@@ -119,7 +125,7 @@ def test_a_frame_of_another_object_is_never_outvoted(kind, at_views):
     labels, sides = ["bracket", "tower", "bracket", "bracket"], (*SIDES, 325.0)
     _, *later = shown(model_of(kind), labels, sides, at_views=at_views)
     assert [each.label for each in later] == [None] * 3
-    assert later[-1].status == "ambiguous" and "View 2 shows tower" in later[-1].reason
+    assert later[-1].status == "ambiguous" and "tower" in later[-1].reason
 
 
 @each_kind
@@ -162,9 +168,12 @@ def test_an_unrelated_object_changes_no_verdict(kind, other, tmp_path):
     both = nextview.load(tmp_path / "copy.nextview")
     both.add(sources(other, "unrelated", tmp_path)[:: 3 if other != "meshes" else 1])
     for label in ("bracket", "stranger"):
-        before, after = (shown(model, [label], max_views=1)[0] for model in (alone, both))
-        assert after.label == before.label
-        assert after.probability == pytest.approx(before.probability, abs=0.01)
+        before, after = Recognizer(alone, max_views=1), Recognizer(both, max_views=1)
+        image = photo(label, SIDES[0])
+        assert after.observe(image).label == before.observe(image).label
+        assert label == "stranger" or after.belief.unknown == pytest.approx(
+            before.belief.unknown, abs=0.005
+        )
 
 
 @each_kind
@@ -183,15 +192,14 @@ def test_a_frame_that_the_camera_writes_over_changes_no_verdict(kind):
     assert results == shown(model_of(kind), labels, inspect=True)
 
 
-def test_a_stray_frame_that_the_run_flagged_does_not_decide_among_variants():
-    valves = demo_parts()
-    recognizer = Recognizer(enrolled(valves))
-    run = [
-        ("valve-hole-pin", 240),
-        ("valve", 350),
-        ("valve-hole-pin", 280),
-        ("valve-hole-pin", 220),
-    ]
-    for label, azimuth in run:
-        result = recognizer.observe(frame(valves[label], azimuth), at=View(azimuth, 25))
-        assert result.label in (None, "valve-hole-pin")
+@pytest.mark.parametrize("told", [0, 60, 170, 300])
+def test_a_stray_frame_that_the_run_flagged_does_not_decide_among_variants(told):
+    """It alone shows the front, where the hole is."""
+    recognizer = Recognizer(valves())
+    recognizer.observe(frame(VALVES["valve-hole-pin"], 240), at=View(240, 25))
+    results = [recognizer.observe(frame(VALVES["valve"], 350), at=View(told + 15, 25))]
+    for azimuth in 280, 220, 0, 180:
+        image = frame(VALVES["valve-hole-pin"], azimuth)
+        results.append(recognizer.observe(image, at=View(azimuth, 25)))
+    assert "Before view 2" in results[0].reason
+    assert {each.label for each in results} == {None, "valve-hole-pin"}

@@ -25,6 +25,8 @@ class Observation(ABC):
     behind: Mapping[int, float]
     """For the faces that were compared, the nats that each is behind the best, which is first."""
     box: Box
+    picture: NDArray[np.uint8]
+    """Of the part, in RGB or RGBA."""
 
     @property
     def quality(self) -> FrameQuality:

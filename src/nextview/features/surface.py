@@ -19,7 +19,6 @@ from nextview.imaging.types import Cutout
 
 SIDE = 224
 MAP_SIDE = SIDE // 2
-_GLANCE, _NOISE = 16, 2.0
 _SOME, _MOSTLY, _SOLID, _VAGUE = 0.2, 0.55, 0.93, 0.75
 
 
@@ -100,14 +99,6 @@ class Region:
     def is_solid(self) -> bool:
         """A stain or a shadow is not."""
         return self.solidity > (_VAGUE if self.stands_out else _SOLID)
-
-    def apart(self, other: Region) -> float:
-        """0 if its picture is the other's but for a camera's noise, up to 1 if it is another."""
-        one, two = (
-            cv2.resize(each.rgb, (_GLANCE, _GLANCE), interpolation=cv2.INTER_AREA)
-            for each in (self, other)
-        )
-        return float(np.clip(np.mean(cv2.absdiff(one, two)) / _NOISE - 1, 0, 1))
 
     def within(self, cells: NDArray[np.bool_]) -> Region:
         """As if no part lay outside these places."""

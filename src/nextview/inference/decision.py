@@ -56,6 +56,8 @@ class Situation(NamedTuple):
 
     dissent: Callable[[], tuple[int, str] | None] = lambda: None
     """A frame that surely shows another object than the leader, and that object's label."""
+    is_disputed: bool = False
+    """Whether no swap explains the frames."""
     is_unconfirmed: bool = False
     """Whether the belief rests on one frame that contradicts the earlier ones."""
 
@@ -83,10 +85,11 @@ class RiskRule:
             status = Status.UNDECIDED if now.moves_left else Status.AMBIGUOUS
             return Verdict(status, "This view contradicts the earlier ones, and needs another.")
         sure = now.separated * (1 - now.stranger) >= 1 - self.risk
-        if sure and now.stranger <= _MOST_STRANGER_RISK:
-            if dissent := now.dissent():
-                views = f"View {dissent[0] + 1} shows {dissent[1]}, and others {_leader(now)}"
-                return Verdict(Status.AMBIGUOUS, f"{views}. Reset for each part.")
+        sure &= now.stranger <= _MOST_STRANGER_RISK
+        if (sure or now.is_disputed) and (dissent := now.dissent()):
+            views = f"View {dissent[0] + 1} shows {dissent[1]}, and others {_leader(now)}"
+            return Verdict(Status.AMBIGUOUS, f"{views}. Reset for each part.")
+        if sure:
             if now.moves_left and now.has_suspect:
                 return _second_look(now)
             if now.moves_left and now.has_sides_left():

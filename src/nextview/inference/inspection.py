@@ -120,7 +120,13 @@ class Inspection:
         return doubt.log_odds > doubt.flaw.log_odds - 1 and later < _SECOND_LOOKS
 
     def _second_looks(self, index: int, flaw: Flaw) -> float:
-        """Nearby views share their errors, so one that agrees counts only as far as it is new."""
+        """A false difference often shows in every view, so those that agree count as a few."""
         frames = self._run.frames
-        looks = ((i, each.second_look(flaw)) for i, each in self.findings.items() if i != index)
-        return sum(min(nats, nats * frames[max(i, index)].weight) for i, nats in looks)
+        looks = [
+            (each.second_look(flaw), frames[max(i, index)].weight)
+            for i, each in self.findings.items()
+            if i != index
+        ]
+        agreeing = [(nats, weight) for nats, weight in looks if nats > 0]
+        counted = _SECOND_LOOKS / max(sum(weight for _, weight in agreeing), _SECOND_LOOKS)
+        return sum(min(nats, nats * weight * counted) for nats, weight in looks)

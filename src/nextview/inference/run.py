@@ -145,6 +145,11 @@ class Run:
         log_rest = float(np.logaddexp(one.log_rest, other.log_rest))
         return one.with_log_weights(np.logaddexp(one.log_prob, other.log_prob), log_rest)
 
+    @property
+    def is_disputed(self) -> bool:
+        """A part may be swapped once, and not before cameras that all see it at one time."""
+        return self._swaps > self.setup.moves_can_fail
+
     def dissent(self) -> tuple[int, str] | None:
         """A frame that surely shows another object than the leader, and that object's label."""
         row = self.belief.ranking[0][0]
@@ -211,8 +216,7 @@ class Run:
         """
         is_other = before._is_contradicted_by(self._by_identity(-1), self._evidence(-1))
         self._swaps += is_other
-        # A part may be swapped once, and not before cameras that all see it at one time.
-        if self._swaps > self.setup.moves_can_fail:
+        if self.is_disputed:
             self.is_unconfirmed = False
             return
         slip = Slip.REPLACED if is_other else self._slip()
@@ -320,7 +324,8 @@ class Run:
         belief = self._filters[-1].belief
         for index in self.counted:
             if index not in located:
-                belief = belief.times(self._by_identity(index), self._evidence(index).rest)
+                weight, rest = self.frames[index].weight, self._evidence(index).rest
+                belief = belief.times(weight * self._by_identity(index), weight * rest)
         lasting = self._evidence(self.counted[-1]).lasting(self._faces)
         self.unbiased = belief.times(lasting) if isinstance(lasting, np.ndarray) else belief
         self.belief = self.prior.applied(self.unbiased)

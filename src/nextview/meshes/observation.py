@@ -34,6 +34,7 @@ class MeshObservation(Observation):
     def __init__(self, meshes: MeshSet, fitted: Fitted, frame: Frame) -> None:
         self._meshes, self.fitted, self._frame = meshes, fitted, frame
         self.view = view = frame.view
+        self.picture = fitted.region.rgb
         self.box, window, size = fitted.region.box, fitted.region.window, frame.canvas.size
         middle = window.in_frame(np.full(2, 0.5)) - np.divide(size, 2)
         off_center = float(np.linalg.norm(middle)) / max(size)
@@ -72,9 +73,7 @@ class MeshObservation(Observation):
             return math.inf
         sides = (best.crop_pose.rotation @ self._meshes.solids[best.solid].symmetries)[:, 2]
         degrees = float(degrees_apart(fits[0].crop_pose.rotation[2], sides).min())
-        pictures = self.fitted.region.apart(other.fitted.region)
-        # Two fits to one picture may settle on different sides.
-        return pictures * ((degrees / SHARED_DEGREES) ** 2 + _OWN_ERRORS)
+        return (degrees / SHARED_DEGREES) ** 2 + _OWN_ERRORS
 
     def nats(self, faces: Sequence[int], *, again: bool) -> tuple[np.ndarray, np.ndarray]:
         tops, poses = super().nats(faces, again=again)

@@ -76,12 +76,12 @@ class PhotoObservation(Observation):
         self, backend: PhotoBackend, canvas: Canvas, region: Region, standings: Standings
     ) -> None:
         self._appearance, self._canvas, self.region, self.box = backend, canvas, region, region.box
-        self.standings = standings
+        self.standings, self.picture = standings, region.rgb
         self.odds, self.behind = backend.confidence.weighed(standings)
         self._findings: dict[tuple[int, bool], UnorderedFindings] = {}
 
     def apart(self, other: PhotoObservation) -> float:
-        return 4 * self.region.apart(other.region)
+        return np.inf
 
     def findings(
         self, face: int, azimuth: float, elevation: float, slack: float, inspect: bool

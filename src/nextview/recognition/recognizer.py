@@ -285,6 +285,7 @@ class Recognizer:
             inspection.worst is not None and (step.can_plan or bool(step.poses)),
             is_metric,
             run.dissent,
+            run.is_disputed,
             run.is_unconfirmed,
         )
 

@@ -27,6 +27,7 @@ _REPEAT = 0.15
 class TurntableObservation(Observation):
     def __init__(self, match: TurntableMatch, symmetry: Callable[[int], int]) -> None:
         self.match, self.odds, self.box = match, match.odds, match.box
+        self.picture = match.cutout.rgba
         self._closer = CloserLook(match, symmetry)
         ranking, temperature = match.ranking, match.gallery.calibration.temperature
         self.behind = {ranking.face: 0.0} | {
