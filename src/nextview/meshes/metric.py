@@ -29,7 +29,7 @@ _ANY_SIZE, _SIZE_TOLERANCE, _SIZE_KNOWN = 0.25, 0.012, 0.05
 _COPIES = np.exp(np.outer((-1, 1), np.linspace(0.1, 0.7, 61)).ravel())
 """The sizes of other parts that have a mesh's shape."""
 _USUAL_CHI2, _CHI2_PER_NAT, _MISFIT = 16.0, 4.0, 6.0
-_UNLIKELY = 20.0
+_UNLIKELY, _BETTER = 20.0, 6.0
 _STARTS, _FACET, _SAME_POSE = 3, 35.0, 15.0
 
 
@@ -172,6 +172,18 @@ def _crop_poses(
     for sighting, pose in product(sightings, poses):
         if crop_pose := sighting.crop_pose(sighting.fitted.solids[solid], pose):
             yield sighting, crop_pose
+
+
+def sharpened(poses: Sequence[Located], sightings: Sequence[Sighting], solid: int) -> Located:
+    """The first, more exactly if the frames agree as closely as from much better cameras."""
+    pose, symmetries = poses[0], sightings[0].fitted.solids[solid].symmetries
+    answer = pose.as_answer(rivals_of(poses), symmetries)
+    better = [s._replace(error=(s.error[0] / _BETTER, s.error[1] / _BETTER)) for s in sightings]
+    fine = _joined(better, solid)[0]
+    is_same = degrees_between(fine.rotation @ symmetries, pose.rotation).min() < _SAME_POSE
+    if is_same and fine.joined == pose.joined and fine.nats + fine.size_nats >= pose.nats:
+        return fine.at_true_size()._replace(covariance=answer.covariance)
+    return answer
 
 
 def rivals_of(poses: Sequence[Located]) -> list[Located]:

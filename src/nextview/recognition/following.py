@@ -160,7 +160,11 @@ def assigned(tracks: Sequence[Track], parts: Sequence[Region], frame: Frame) -> 
 def check_cameras(earlier: Sequence[Track], later: Sequence[Track]) -> None:
     """Raises if the later parts are the earlier ones, once cameras' poses are read otherwise."""
     firsts, seconds = (
-        [sizing.sightings[0] for t in each if t.body and (sizing := t.recognizer.world.sizing)]
+        [
+            first
+            for t in each
+            if (s := t.recognizer.world.sizing) and (first := s.sightings[0]).nats > 0
+        ]
         for each in (earlier, later)
     )
     pairings = (

@@ -117,7 +117,7 @@ class Scene:
         for number, track in enumerate(tracks):
             part = parts[owners[number]] if number in owners else self._sought(track, frame)
             track.follow(showing(frame, part) if part else None, is_last, is_sure=number in owners)
-        if new and not any(track.result.size_checked for track in tracks):
+        if tracks and not any(track.result.size_checked and _is_known(track) for track in tracks):
             check_cameras(tracks, list(map(started, parts)))
         tracks = [*tracks, *(each for each in new if not any(map(each.is_same_as, tracks)))]
         return [track for track in tracks if not track.is_a_ghost(tracks)]

@@ -23,7 +23,7 @@ from nextview.inference.evidence import Evidence
 from nextview.inference.pose import SIGMAS
 from nextview.inference.tactics import Tactics
 from nextview.meshes.conventions import check_convention
-from nextview.meshes.metric import Located, rivals_of, rotation_error
+from nextview.meshes.metric import Located, rivals_of, rotation_error, sharpened
 from nextview.meshes.observation import MeshObservation
 from nextview.meshes.sizing import Sizing
 from nextview.meshes.solid import MeshFace, Solid
@@ -197,10 +197,10 @@ class World:
 
     @cached_property
     def _answer(self) -> Located | None:
-        if self._leader is None or self._is_contradicted:
+        if not self.sizing or self._leader is None or self._is_contradicted:
             return None
-        poses, symmetries = self._poses(self._leader), self._solids[self._leader].symmetries
-        return poses[0].as_answer(rivals_of(poses), symmetries) if poses else None
+        poses = self._poses(self._leader)
+        return sharpened(poses, self.sizing.sightings, self._leader) if poses else None
 
     @property
     def _is_contradicted(self) -> bool:
