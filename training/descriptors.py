@@ -1,4 +1,4 @@
-"""Fit the projection that makes a place on a part the same in a photo and in its portrait."""
+"""Fit the projection that makes a place on a part the same in a photo and in its template."""
 
 from __future__ import annotations
 
@@ -19,16 +19,16 @@ from nextview.geometry.crop_pose import CropPose
 from nextview.meshes.clutter.patch_templates import PatchTemplate
 from nextview.render.shape import Shape
 from nextview.render.surface import LAYERS
+from training import shards
 from training.examples import SHARD, recipe
 
 _GRID, _RIDGE, _WHITENING = 12, 1.0, 0.25
 
 
 def pairs(folder: Path, shard: int) -> Iterator[np.ndarray]:
-    """For each photo, (places, channels): its token and then the portrait's, from near by."""
-    rgbs, truths, crop_poses = (
-        np.load(folder / f"{shard:04}-{name}.npy") for name in ("rgb", "truth", "placing")
-    )
+    """For each photo, (places, channels): its token and then the template's, from near by."""
+    arrays = shards.read(folder, shard)
+    rgbs, truths, crop_poses = (np.array(arrays[name]) for name in ("rgb", "truth", "crop_pose"))
     for row, (rgb, truth, crop_pose) in enumerate(zip(rgbs, truths, crop_poses, strict=True)):
         number, own = shard * SHARD + row, truth[..., LAYERS] > 64
         if own.mean() < 0.04:
@@ -74,6 +74,6 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="what training.examples wrote")
     parser.add_argument("--shards", type=int, default=8, help="from the last, which are crowded")
     args = parser.parse_args()
-    paths = sorted(args.folder.glob("*-tokens.npy"))[-args.shards :]
-    found = [each for path in paths for each in pairs(args.folder, int(path.name[:4]))]
-    np.save(FILE, fitted(np.concatenate(found)).astype(np.float16))
+    last = shards.finished(args.folder)[-args.shards :]
+    found = np.concatenate([each for shard in last for each in pairs(args.folder, shard)])
+    np.save(shards.output(args.folder, FILE.name), fitted(found).astype(np.float16))

@@ -13,6 +13,7 @@ from nextview.meshes import templates
 from nextview.render.shape import Shape
 from training.examples import TOKEN_SCALE
 from training.shapes import Recipe
+from training.shards import output
 
 
 def of_templates() -> np.ndarray:
@@ -41,4 +42,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="what training.examples wrote")
     np.save(FITTED / "patches.npy", of_patches(parser.parse_args().folder).astype(np.float16))
-    np.save(FITTED / "templates.npy", of_templates().astype(np.float16))
+    np.save(output(parser.parse_args().folder, "templates.npy"), of_templates().astype(np.float16))

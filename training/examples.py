@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable
 from functools import cache
-from multiprocessing import Process
 from pathlib import Path
 
 import cv2
@@ -13,6 +12,7 @@ import numpy as np
 
 from nextview.features.network import tokens_of
 from nextview.render.mesh import Mesh
+from training import shards
 from training.photos import Shot, photograph
 from training.shapes import Recipe
 
@@ -40,21 +40,19 @@ def recipe(number: int) -> Recipe:
     return Recipe.random(np.random.default_rng([0, number]))
 
 
-def write_shard(folder: Path, index: int) -> None:
+def shard(index: int) -> shards.Arrays:
+    cv2.setNumThreads(1)
     mesh_of = cache(lambda number: recipe(number).mesh(as_made=True))
     shots = [shot(index * SHARD + offset, mesh_of) for offset in range(SHARD)]
     rgb = np.array([each.rgb for each in shots])
     tokens = np.array([tokens_of(each) for each in rgb])
     truth = np.array([np.dstack([each.surface, each.central]) for each in shots])
-    arrays = {
+    return {
         "rgb": rgb,
         "truth": np.rint(127 * truth).astype(np.int8),
-        "placing": np.array([each.crop_pose.packed() for each in shots]),
+        "crop_pose": np.array([each.crop_pose.packed() for each in shots]),
         "tokens": np.rint(np.sign(tokens) * np.sqrt(np.abs(tokens)) * TOKEN_SCALE).astype(np.int8),
     }
-    for name, array in arrays.items():
-        np.save(folder / f"draft-{index}.npy", array)
-        (folder / f"draft-{index}.npy").replace(folder / f"{index:04}-{name}.npy")
 
 
 if __name__ == "__main__":
@@ -62,10 +60,4 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--shards", type=int, default=215)
     args = parser.parse_args()
-    args.folder.mkdir(parents=True, exist_ok=True)
-    cv2.setNumThreads(1)
-    for index in range(args.shards):
-        if not (args.folder / f"{index:04}-tokens.npy").exists():
-            # manifold3d crashes on a rare recipe, which must cost no more than its shard.
-            (worker := Process(target=write_shard, args=(args.folder, index))).start()
-            worker.join()
+    shards.write_missing(args.folder, range(args.shards), shard)

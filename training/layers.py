@@ -1,9 +1,9 @@
-"""What both small networks are built from, fitted with, and saved as."""
+"""What both small networks are built from, and how they are saved and loaded."""
 
 from __future__ import annotations
 
 import io
-from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,8 +11,6 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
-
-from nextview.features.network import FITTED
 
 
 class Conv(nn.Module):
@@ -53,30 +51,8 @@ class Residual(nn.Module):
         return (x + self.inner(x)).relu()
 
 
-def descent(network: nn.Module, rate: float) -> Callable[[Tensor, float], None]:
-    """Gives the function that takes one step on a loss, at some share of the way through."""
-    matrices = [p for name, p in network.named_parameters() if name.endswith("matrix")]
-    others = [p for name, p in network.named_parameters() if not name.endswith("matrix")]
-    optimizers = (
-        torch.optim.Muon(matrices, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, rate, weight_decay=0),
-    )
-
-    def step(loss: Tensor, progress: float) -> None:
-        network.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = rate * min(
-                0.02 + 100 * progress, 1, 1.5 * (1.005 - progress)
-            )
-            optimizer.step()
-
-    return step
-
-
 def export(
-    network: nn.Module, name: str, inputs: dict[str, Tensor], outputs: list[str], free: list[int]
+    network: nn.Module, path: Path, inputs: dict[str, Tensor], outputs: list[str], free: list[int]
 ) -> None:
     """As ONNX with the `free` axes of any size. Weights are kept in half precision."""
     file, axes = io.BytesIO(), dict.fromkeys([*inputs, *outputs], free)
@@ -92,6 +68,21 @@ def export(
             )
             each.CopyFrom(numpy_helper.from_array(array.astype(np.float16), cast.input[0]))
             model.graph.node.insert(0, cast)
-    FITTED.mkdir(exist_ok=True)
-    (draft := FITTED / "draft").write_bytes(model.SerializeToString())
-    draft.replace(FITTED / f"{name}.onnx")
+    (draft := path.with_suffix(".draft")).write_bytes(model.SerializeToString())
+    draft.replace(path)
+
+
+def load(network: nn.Module, path: Path) -> None:
+    """What `export` wrote, so that a run can go on from a shipped file."""
+    graph = onnx.load(path).graph
+    arrays = {
+        each.name.removesuffix("-half"): torch.tensor(numpy_helper.to_array(each)).float()
+        for each in graph.initializer
+    }
+    makers = {node.output[0]: node for node in graph.node}
+    for node in graph.node:
+        if node.op_type == "BatchNormalization":  # A kernel loses its name, but its norm does not.
+            kernel = arrays.pop(makers[node.input[0]].input[1])
+            name = node.input[1].replace("norm.weight", "matrix")
+            arrays[name] = kernel.permute(0, 2, 3, 1).flatten(1)
+    network.load_state_dict(arrays)

@@ -32,12 +32,16 @@ class Shot(NamedTuple):
     """Of the first part."""
 
 
-def photograph(parts: list[Mesh], rng: Generator, *, close: bool, crowded: bool = False) -> Shot:
+def photograph(
+    parts: list[Mesh], rng: Generator, *, close: bool, crowded: bool = False, flat: bool = False
+) -> Shot:
     """The first part in a crop, or anywhere in a whole frame, with the others around it.
 
     If `crowded`, they stand close enough to hide each other, often on a busy table.
+    If `flat`, the first is only its outline, painted on the table.
     """
     elevation = rng.uniform(78 if rng.random() < (0.27 if close else 0.45) else 10, 90)
+    elevation = max(elevation, 35) if flat else elevation  # From lower, it nears the horizon.
     roll = rng.uniform(0, 360) if rng.random() < 0.3 else rng.normal(0, 4)
     turn = Rotation.from_euler("z", roll, degrees=True).as_matrix()
     camera = (
@@ -50,7 +54,9 @@ def photograph(parts: list[Mesh], rng: Generator, *, close: bool, crowded: bool 
     reach = max(0.5 / crop_pose.scale, 0.8)
     middle = -np.array([crop_pose.x, crop_pose.y, 0]) @ camera
     places = [np.zeros(2)]
-    if crowded:
+    if flat:
+        laid[0] = _flattened(laid[0], middle - camera[2] / crop_pose.nearness, floor)
+    if crowded and laid:
         crop_pose = crop_pose._replace(scale=crop_pose.scale * rng.uniform(0.75, 1))
         laid = _huddled(laid, crop_pose, floor, rng)
     for index in range(1, 0 if crowded else len(laid)):
@@ -62,7 +68,7 @@ def photograph(parts: list[Mesh], rng: Generator, *, close: bool, crowded: bool 
         laid[index] = other.shifted(*places[-1], floor - other.vertices[:, 2].min())
     fixtures = _fixtures(middle, reach, floor, rng, close)
     table = min([floor, *(each.vertices[:, 2].min() for each in fixtures)])
-    table -= rng.uniform(0, 0.4) * (rng.random() < 0.1)  # It lies on glass.
+    table -= rng.uniform(0, 0.4) * (rng.random() < 0.1 and not flat)  # It lies on glass.
 
     bodies = [*laid, *fixtures] or [box(1e-4, 1e-4, 1e-4, (0, 0, 0)).shifted(z=floor)]
     scene = Mesh.join(bodies)
@@ -88,6 +94,12 @@ def photograph(parts: list[Mesh], rng: Generator, *, close: bool, crowded: bool 
         surface[outside[::2, ::2]] = central[outside[::2, ::2]] = 0
     own = crop_pose._replace(rotation=camera @ rests[0]) if laid else crop_pose
     return Shot(rgb, surface, central, own)
+
+
+def _flattened(part: Mesh, eye: np.ndarray, floor: float) -> Mesh:
+    """Along the rays from the eye, onto a film that is just above the floor."""
+    rays = part.vertices - eye
+    return Mesh.build(eye + rays * (floor + 1e-3 - eye[2]) / rays[:, 2:], part.triangles)
 
 
 def _huddled(laid: list[Mesh], crop_pose: CropPose, floor: float, rng: Generator) -> list[Mesh]:
@@ -260,8 +272,9 @@ def _lit(
     )
     eye = -camera[2] / crop_pose.nearness + middle
     light = _shaded(
-        points, normals, albedo, alpha, eye, axes, powers, depths, middle, span, np.array(material)
-    )
+        points, normals, albedo, alpha, eye, axes, powers, depths, middle, span,
+        np.array(material), rng.uniform(-1, 1, 4099),
+    )  # fmt: skip
     if rng.random() < 0.4:  # A window or a soft box is mirrored in the part.
         toward = _unit(rng.normal(0, 0.5, 3) * (rng.random() < 0.5) - camera[2])
         waver = laid_over(paint.noise(rng, (rng.integers(3, 16),) * 2), any_axes())
@@ -374,13 +387,12 @@ def _points(
 def _shaded(
     points: np.ndarray, normals: np.ndarray, albedo: np.ndarray, alpha: np.ndarray, eye: np.ndarray,
     axes: np.ndarray, powers: np.ndarray, depths: np.ndarray, middle: np.ndarray, span: float,
-    material: np.ndarray,
+    material: np.ndarray, jitter: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     """Each lamp's shadow is looked up along a jittered ray, which blurs it with distance."""
     gloss, shininess, bounce, metal = material
     side, light = depths.shape[1], np.zeros_like(albedo)
-    texel, jitter = span / side, np.random.uniform(-1, 1, 4099)  # noqa: NPY002 (Numba's own)
-    total, draw = powers[:, 1].sum(), 0
+    texel, total, draw = span / side, powers[:, 1].sum(), 0
     for y in range(len(points)):
         for x in range(len(points)):
             nx, ny, nz = normals[y, x, 0], normals[y, x, 1], normals[y, x, 2]

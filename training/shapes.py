@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from manifold3d import CrossSection, JoinType, Manifold, OpType
@@ -14,6 +15,21 @@ from nextview.render.mesh import Mesh
 _TURNS = [(0, 0, 0), (180, 0, 0), (90, 0, 0), (-90, 0, 0), (0, 90, 0), (0, -90, 0)]
 
 
+class _Making(NamedTuple):
+    """How one step is carried out. None of this changes the numbers that it draws."""
+
+    as_made: bool = False
+    other_figure: int = 0
+    """How far along the list of figures to go from the one that was drawn."""
+    left_out: int | None = None
+    """Which of its holes, bosses, ribs or grooves."""
+
+    def kept(self, places: list) -> list:
+        if self.left_out is None:
+            return places
+        return [each for i, each in enumerate(places) if i != self.left_out % len(places)]
+
+
 @dataclass(frozen=True)
 class Recipe:
     """Each step is a seed, so a sibling can have one more or one less."""
@@ -21,6 +37,10 @@ class Recipe:
     blank: int
     steps: tuple[int, ...]
     stretch: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    altered: tuple[int, _Making] | None = None
+    """One of the steps, and how it is carried out instead."""
+    cut: float = 0.0
+    """The share of the longest side that is sawn off; from its lower end if negative."""
 
     @classmethod
     def random(cls, rng: Generator) -> Recipe:
@@ -39,21 +59,46 @@ class Recipe:
             steps.append(int(rng.integers(2**31)))
         return replace(self, steps=tuple(steps))
 
+    def with_other_figures(self, rng: Generator) -> Recipe:
+        """Such as a cross for a round hole. Just a sibling, if it has no holes or bosses."""
+        making = _Making(other_figure=int(rng.integers(1, _FIGURES)))
+        return self._with(making, (_holes, _bosses), rng)
+
+    def with_one_missing(self, rng: Generator) -> Recipe:
+        """A rib, groove, hole or boss. Just a sibling, if it has none."""
+        making = _Making(left_out=int(rng.integers(2**31)))
+        return self._with(making, (_ribs, _grooves, _holes, _bosses), rng)
+
+    def mirrored(self, rng: Generator) -> Recipe:
+        signs = np.where(np.arange(3) == rng.integers(3), -1, 1)
+        return replace(self, stretch=tuple((signs * self.stretch).tolist()))
+
+    def shortened(self, rng: Generator) -> Recipe:
+        return replace(self, cut=float(rng.choice([-1, 1]) * rng.uniform(0.08, 0.25)))
+
+    def _with(self, making: _Making, kinds: tuple[Callable, ...], rng: Generator) -> Recipe:
+        seeds = [seed for seed in self.steps if _chosen(np.random.default_rng(seed))[1] in kinds]
+        if not seeds:
+            return self.sibling(rng)
+        return replace(self, altered=(int(rng.choice(seeds)), making))
+
     def mesh(self, *, as_made: bool = False) -> Mesh:
         """Centered, with a diameter of 1. `as_made` adds what CAD files tend to leave out."""
         rng = np.random.default_rng(self.blank)
         solid = _BLANKS[rng.integers(len(_BLANKS))](rng)
         for seed in self.steps:
-            worked = _worked(solid, np.random.default_rng(seed), as_made)
+            making = self.altered[1] if self.altered and self.altered[0] == seed else _Making()
+            worked = _worked(solid, np.random.default_rng(seed), making._replace(as_made=as_made))
             pieces = sorted(worked.decompose(), key=Manifold.volume)
             if pieces and pieces[-1].volume() > 0.15 * solid.volume():
                 solid = pieces[-1]
-        found = solid.to_mesh()
+        found = (_sawn(solid, self.cut) if self.cut else solid).to_mesh()
         mesh = Mesh.build(found.vert_properties[:, :3] * self.stretch, found.tri_verts)
         return mesh.shifted(*-mesh.center).transformed(np.eye(3) / mesh.diameter)
 
 
 _STEP_COUNTS = 0.03, 0.08, 0.2, 0.24, 0.21, 0.14, 0.1
+_FIGURES = 5
 
 
 def _between(rng: Generator, low: float, high: float) -> float:
@@ -154,29 +199,41 @@ def _softened(outline: CrossSection, rng: Generator) -> CrossSection:
     return core.offset(radius, JoinType.Round, 2, 24)
 
 
-def _worked(solid: Manifold, rng: Generator, as_made: bool) -> Manifold:
-    """One step, made from above after turning a side up."""
+def _sawn(solid: Manifold, share: float) -> Manifold:
+    corners = np.reshape(solid.bounding_box(), (2, 3))
+    inward = -np.sign(share) * np.eye(3)[np.ptp(corners, axis=0).argmax()]
+    near, far = np.sort(corners @ inward)
+    return solid.trim_by_plane(inward, near + abs(share) * (far - near))
+
+
+def _chosen(rng: Generator) -> tuple[np.ndarray, Callable]:
+    """The turn that brings a side up, and what is done to it."""
     turn = np.array(_TURNS[rng.choice(6, p=[0.3, 0.3, 0.1, 0.1, 0.1, 0.1])])
+    return turn, _STEPS[rng.integers(len(_STEPS))]
+
+
+def _worked(solid: Manifold, rng: Generator, making: _Making) -> Manifold:
+    """One step, made from above after turning a side up."""
+    turn, step = _chosen(rng)
     solid = solid.rotate(turn)
     bottom, top = solid.bounding_box()[2::3]
     face = solid.slice(top - 0.02 * (top - bottom))
     if face.is_empty():
         return solid.rotate(-turn)
-    step = _STEPS[rng.integers(len(_STEPS))]
-    step = partial(_pocket, as_made=as_made) if step is _pocket else step
-    return step(solid.translate((0, 0, -top)), face, top - bottom, rng).rotate(-turn)
+    return step(solid.translate((0, 0, -top)), face, top - bottom, rng, making).rotate(-turn)
 
 
-def _pattern(face: CrossSection, rng: Generator) -> tuple[CrossSection, float]:
+def _pattern(face: CrossSection, rng: Generator, making: _Making) -> tuple[CrossSection, float]:
     """Round, square, slotted or ring-shaped figures in a grid over a face, and their radius."""
     low, high = np.reshape(face.bounds(), (2, 2))
     pitch = max((high - low).min() / rng.choice([1, 1, 1, 2, 2, 3]), (high - low).max() / 9)
     counts = np.maximum(((high - low) / pitch).round(), 1).astype(int)
     radius = min(pitch, (high - low).min()) * rng.uniform(0.12, 0.4)
     bar = CrossSection.square((2 * radius, radius * rng.uniform(0.4, 1)), True)
-    figures = [*[CrossSection.circle(radius, 28)] * 7, CrossSection.circle(radius, 6), bar]
+    figures = [CrossSection.circle(radius, 28), CrossSection.circle(radius, 6), bar]
     figures += [CrossSection.square([1.7 * radius] * 2, True), bar + bar.rotate(90)]
-    figure = figures[rng.integers(len(figures))]
+    usual = max(rng.integers(-6, _FIGURES), 0)  # Most are round.
+    figure = figures[(usual + making.other_figure) % _FIGURES]
     if rng.random() < 0.3:
         figure -= figure.scale([rng.uniform(0.5, 0.8)] * 2)
     places = [low + (np.array(cell) + 0.5) / counts * (high - low) for cell in np.ndindex(*counts)]
@@ -186,28 +243,33 @@ def _pattern(face: CrossSection, rng: Generator) -> tuple[CrossSection, float]:
         places = [places[rng.integers(len(places))]]
     elif way < 0.45:
         places = [place for place in places if rng.random() < 0.6] or places
-    return CrossSection.batch_boolean([figure.translate(p) for p in places], OpType.Add), radius
+    laid = [figure.translate(place) for place in making.kept(places)]
+    return CrossSection.batch_boolean(laid, OpType.Add), radius
 
 
 def _sunk(outline: CrossSection, depth: float) -> Manifold:
     return outline.extrude(depth + 0.01).translate((0, 0, -depth))
 
 
-def _bosses(solid: Manifold, face: CrossSection, depth: float, rng: Generator) -> Manifold:
-    figures, radius = _pattern(face, rng)
+def _bosses(
+    solid: Manifold, face: CrossSection, depth: float, rng: Generator, making: _Making
+) -> Manifold:
+    figures, radius = _pattern(face, rng, making)
     height = radius * _between(rng, 0.3, 3 if rng.random() < 0.3 else 1)
     return solid + figures.extrude(height + 0.03 * depth).translate((0, 0, -0.03 * depth))
 
 
-def _holes(solid: Manifold, face: CrossSection, depth: float, rng: Generator) -> Manifold:
-    figures, radius = _pattern(face, rng)
+def _holes(
+    solid: Manifold, face: CrossSection, depth: float, rng: Generator, making: _Making
+) -> Manifold:
+    figures, radius = _pattern(face, rng, making)
     if rng.random() < 0.3:
         solid -= _sunk(figures.offset(0.25 * radius), min(0.3 * radius, 0.3 * depth))
     return solid - _sunk(figures, depth * (1.1 if rng.random() < 0.5 else rng.uniform(0.1, 0.8)))
 
 
 def _pocket(
-    solid: Manifold, face: CrossSection, depth: float, rng: Generator, as_made: bool = False
+    solid: Manifold, face: CrossSection, depth: float, rng: Generator, making: _Making
 ) -> Manifold:
     """Hollowed out to a thin wall, perhaps around posts."""
     low, high = np.reshape(face.bounds(), (2, 2))
@@ -215,14 +277,15 @@ def _pocket(
         -(wall := (high - low).min() * rng.uniform(0.05, 0.22)), JoinType.Miter
     )
     if rng.random() < 0.55 and not inside.is_empty():
-        inside -= _pattern(inside, rng)[0]
+        inside -= _pattern(inside, rng, making)[0]
     floor = depth * rng.uniform(0.3, 0.9)
     solid -= _sunk(inside, floor)
-    if not as_made or inside.is_empty():
+    if not making.as_made or inside.is_empty():
         return solid
     if rng.random() < 0.5:  # Sinks and ejector marks.
         solid -= _sunk(
-            _pattern(hollow, rng)[0] ^ inside, floor + (depth - floor) * rng.uniform(0.3, 0.9)
+            _pattern(hollow, rng, making)[0] ^ inside,
+            floor + (depth - floor) * rng.uniform(0.3, 0.9),
         )
     if rng.random() < 0.4 and (posts := hollow - inside).area() > 1e-4:  # Cored posts.
         core = posts.offset(-0.2 * (posts.area() / posts.num_contour()) ** 0.5, JoinType.Miter)
@@ -239,7 +302,9 @@ def _pocket(
     return solid
 
 
-def _grooves(solid: Manifold, face: CrossSection, depth: float, rng: Generator) -> Manifold:
+def _grooves(
+    solid: Manifold, face: CrossSection, depth: float, rng: Generator, making: _Making
+) -> Manifold:
     left, _, right, _ = face.bounds()
     count = rng.choice([1, 1, 2, 3, 5, 8])
     width = (right - left) / count * rng.uniform(0.08, 0.55)
@@ -248,10 +313,27 @@ def _grooves(solid: Manifold, face: CrossSection, depth: float, rng: Generator) 
     tool = (cutter or CrossSection.square((1, 1), True)).scale((width, 2 * deep))
     bar = tool.extrude(20).translate((0, 0, -10)).rotate((90, 0, 0))
     places = left + (np.arange(count) + 0.5) / count * (right - left)
-    return solid - Manifold.batch_boolean([bar.translate((x, 0, 0)) for x in places], OpType.Add)
+    bars = [bar.translate((x, 0, 0)) for x in making.kept(places.tolist())]
+    return solid - Manifold.batch_boolean(bars, OpType.Add)
 
 
-def _corner(solid: Manifold, face: CrossSection, depth: float, rng: Generator) -> Manifold:
+def _ribs(
+    solid: Manifold, face: CrossSection, depth: float, rng: Generator, making: _Making
+) -> Manifold:
+    left, _, right, _ = face.bounds()
+    count = rng.integers(2, 6)
+    width = (right - left) / count * rng.uniform(0.12, 0.35)
+    places = left + (np.arange(count) + 0.5) / count * (right - left)
+    bar = CrossSection.square((width, 20), True)
+    bars = [bar.translate((x, 0)) for x in making.kept(places.tolist())]
+    ribs = CrossSection.batch_boolean(bars, OpType.Add) ^ face
+    height = width * rng.uniform(0.7, 2.5)
+    return solid + ribs.extrude(height + 0.03 * depth).translate((0, 0, -0.03 * depth))
+
+
+def _corner(
+    solid: Manifold, face: CrossSection, depth: float, rng: Generator, making: _Making
+) -> Manifold:
     """A slope, a step or a round along one edge."""
     left, _, right, _ = face.bounds()
     size = rng.uniform(0.1, 0.85, 2) * (right - left, depth)
@@ -265,4 +347,4 @@ def _corner(solid: Manifold, face: CrossSection, depth: float, rng: Generator) -
     return solid - bar.translate((left, 0, 0))
 
 
-_STEPS = (*[_bosses] * 4, *[_holes] * 3, *[_pocket] * 3, _grooves, _corner, _corner)
+_STEPS = (*[_bosses] * 4, *[_holes] * 3, *[_pocket] * 3, _grooves, _ribs, _corner, _corner)

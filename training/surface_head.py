@@ -1,20 +1,22 @@
-"""Fit the network that reads coverage, normals and edges from the pretrained one's tokens."""
+"""Fit the network that predicts coverage, normals and edges from the pretrained one's tokens."""
 
 from __future__ import annotations
 
-import argparse
 import math
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from training import descent, shards
 from training.examples import FIRST_CROWDED, SHARD, TOKEN_SCALE
-from training.layers import Conv, Residual, descent, export
+from training.layers import Conv, Residual, export
 
 _BATCH = 16
+_VALIDATED = 64
+"""Photos of each validation shard. All would take as long as the steps between two checks."""
 
 
 class SurfaceHead(nn.Module):
@@ -41,8 +43,8 @@ class SurfaceHead(nn.Module):
         self.half_ = nn.Sequential(Conv(32, 16), Conv(16, 16), nn.Conv2d(16, 7, 1))
 
     def forward(self, rgb: Tensor, tokens: Tensor) -> Tensor:
-        """Channels: the logit of any part, the normal, its sureness, then the logits of an edge
-        and of the central part."""
+        """Channels: the logit of any part, the normal, its concentration, then the logits of an
+        edge and of the central part."""
         # By the root of the contrast, so that faint parts are brought up and noise is not.
         centered = rgb - rgb.mean(dim=(2, 3), keepdim=True)
         half = self.down[0](
@@ -85,52 +87,50 @@ def losses(output: Tensor, truth: Tensor) -> Tensor:
     )
 
 
-def batch(
-    folder: Path, shards: list[int], rng: np.random.Generator
-) -> tuple[Tensor, Tensor, Tensor]:
-    crowded = [shard for shard in shards if shard >= FIRST_CROWDED] or shards
-    chosen = np.r_[rng.choice(shards, _BATCH // 2), rng.choice(crowded, _BATCH // 2)]
-    rows = list(zip(chosen, rng.integers(SHARD, size=_BATCH), strict=True))
-
-    def read(name: str) -> Tensor:
-        found = [
-            np.load(folder / f"{shard:04}-{name}.npy", mmap_mode="r")[row] for shard, row in rows
-        ]
-        return torch.from_numpy(np.array(found)).permute(0, 3, 1, 2)
-
-    roots = read("tokens").bfloat16() / TOKEN_SCALE
-    # The tokens are fixed, so only these two changes keep it from memorizing.
-    rgb = read("rgb").float() * torch.from_numpy(rng.uniform(0.6, 1.4, (_BATCH, 3, 1, 1))).float()
-    kept = torch.from_numpy(rng.random((_BATCH, 1152, 1, 1)) > 0.1).bfloat16() / 0.9
-    return rgb, roots * roots.abs() * kept, read("truth").float() / 127
+def batch(rows: list[tuple[shards.Arrays, int]]) -> list[Tensor]:
+    """The photos, their tokens and their true maps."""
+    rgb, roots, truth = (
+        torch.from_numpy(np.array([shard[name][row] for shard, row in rows]))
+        .permute(0, 3, 1, 2)
+        .float()
+        for name in ("rgb", "tokens", "truth")
+    )
+    return [rgb, roots * roots.abs() / TOKEN_SCALE**2, truth / 127]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="what training.examples wrote")
-    parser.add_argument("--steps", type=int, default=24_000)
-    parser.add_argument("--start", type=Path, help="go on from this state")
-    args = parser.parse_args()
-    torch.manual_seed(0)
-    network, rng, recent = SurfaceHead(), np.random.default_rng(args.steps), []
-    if args.start:
-        network.load_state_dict(torch.load(args.start))
-    step = descent(network, 1.2e-3 if args.start else 2e-3)
-    for index in range(1, args.steps + 1):
-        if index % 50 == 1:
-            shards = sorted(int(path.name[:4]) for path in args.folder.glob("*-tokens.npy"))
-        rgb, tokens, truth = batch(args.folder, shards, rng)
-        with torch.autocast("cpu"):
-            output = network.train()(rgb, tokens)
-        terms = losses(output.float().contiguous(), truth.contiguous())
-        step(terms.sum(), index / args.steps)
-        recent.append(terms.detach())
-        if index % 250 == 0 or index == args.steps:
-            print(index, torch.stack(recent).mean(dim=0).numpy().round(3), flush=True)
-            recent.clear()
-            torch.save(network.state_dict(), args.folder / "surface.pt")
-            inputs = {"rgb": rgb[:1], "tokens": tokens[:1].float()}
-            export(network, "surface", inputs, ["layers"], [2, 3])
+    args = descent.arguments(__doc__, steps=24_000, rate=2e-3)
+    learned, validation = shards.split(args.folder)
+    crowded = [index for index in learned if index >= FIRST_CROWDED] or learned
+    network, rng = SurfaceHead(), np.random.default_rng(args.seed)
+
+    def drawn() -> list[Tensor]:
+        chosen = np.r_[rng.choice(learned, _BATCH // 2), rng.choice(crowded, _BATCH // 2)]
+        rgb, tokens, truth = batch(
+            [(shards.read(args.folder, index), rng.integers(SHARD)) for index in chosen]
+        )
+        # The tokens are fixed, so only these two changes keep it from memorizing.
+        gains = torch.from_numpy(rng.uniform(0.6, 1.4, (_BATCH, 3, 1, 1))).float()
+        kept = torch.from_numpy(rng.random((_BATCH, 1152, 1, 1)) > 0.1).float() / 0.9
+        return [rgb * gains, tokens * kept, truth]
+
+    def set_aside() -> Iterator[list[Tensor]]:
+        for shard in (shards.read(args.folder, index) for index in validation):
+            for first in range(0, _VALIDATED, _BATCH):
+                yield batch([(shard, first + row) for row in range(_BATCH)])
+
+    def terms(rgb: Tensor, tokens: Tensor, truth: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=args.bfloat16):
+            output = network(rgb, tokens)
+        return losses(output.float().contiguous(), truth.contiguous())
+
+    rgb, tokens, _ = next(set_aside())
+    inputs, path = (
+        {"rgb": rgb[:1], "tokens": tokens[:1]},
+        shards.output(args.folder, "surface.onnx"),
+    )
+    for _ in descent.checkpoints(network, terms, drawn, set_aside, args):
+        export(network, path, inputs, ["layers"], [2, 3])
 
 
 if __name__ == "__main__":

@@ -1,20 +1,19 @@
-"""Fit the network that compares an aligned mesh with what was read from a frame."""
+"""Fit the network that compares an aligned mesh with a region's predicted surface."""
 
 from __future__ import annotations
 
-import argparse
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from training.layers import Conv, Residual, descent, export
+from training import descent, shards
+from training.layers import Conv, Residual, export
+from training.trials import DIFFERENT, SAME, SUBFOLDER, Scene
 
 _BATCH = 8
-_SAME, _DIFFERENT = 6.0, 24.0
-"""Pixels of visible difference up to which two parts are the same, and from which they are not."""
 
 
 class Verifier(nn.Module):
@@ -43,77 +42,79 @@ class Verifier(nn.Module):
         return 3 * self.whole(torch.cat(pooled, dim=1)), differs
 
 
-def losses(verdicts: Tensor, logits: Tensor, differs: Tensor) -> Tensor:
-    """`differs` is (photos, meshes, rows, columns), with the true mesh first."""
+def losses(verdicts: Tensor, logits: Tensor, differs: Tensor, shows_part: Tensor) -> Tensor:
+    """`differs` is (photos, meshes, rows, columns). If a photo shows a part, its mesh is first."""
     scores, agrees = verdicts.reshape(*differs.shape[:2], 2).unbind(dim=2)
     pixels = differs.sum(dim=(2, 3))
-    same = (np.log(_DIFFERENT) - pixels.clamp(_SAME, _DIFFERENT).log()) / np.log(_DIFFERENT / _SAME)
+    same = (np.log(DIFFERENT) - pixels.clamp(SAME, DIFFERENT).log()) / np.log(DIFFERENT / SAME)
     cross_entropy = functional.binary_cross_entropy_with_logits
     return torch.stack(
         [
             # Meshes that look the same count as rivals, which teaches it not to choose among them.
-            -scores.log_softmax(dim=1)[:, 0].mean(),
+            -(scores.log_softmax(dim=1)[:, 0] * shows_part).mean(),
             2 * cross_entropy(agrees, same),
             6 * cross_entropy(logits.reshape(differs.shape), (differs / 3).clamp(0, 1)),
         ]
     )
 
 
-def batch(shards: list[dict[str, np.ndarray]], rng: np.random.Generator) -> list[Tensor]:
-    """Each trial in one of the eight ways that a square can lie."""
-    rows = []
-    for shard in rng.choice(shards, _BATCH):
-        row = rng.integers(len(shard["seen"]))
-        seen, drawn, differs = (np.array(shard[name][row]) for name in ("seen", "drawn", "differs"))
+def trial(shard: shards.Arrays, row: int) -> list[np.ndarray]:
+    maps = [np.array(shard[name][row]) for name in ("seen", "drawn", "differs")]
+    return [*maps, shard["scene"][row] == Scene.PART]
+
+
+def turned(trial: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
+    """In one of the eight ways that a square can lie."""
+    seen, drawn, differs, shows_part = trial
+    if rng.random() < 0.5:
+        seen, drawn, differs = (each.swapaxes(-1, -2) for each in (seen, drawn, differs))
+        for each in seen, drawn:
+            each[..., 1:3, :, :] = each[..., [2, 1], :, :]
+    for axis in (-1, -2):
         if rng.random() < 0.5:
-            seen, drawn, differs = (each.swapaxes(-1, -2) for each in (seen, drawn, differs))
+            seen, drawn, differs = (np.flip(each, axis) for each in (seen, drawn, differs))
             for each in seen, drawn:
-                each[..., 1:3, :, :] = each[..., [2, 1], :, :]
-        for axis in (-1, -2):
-            if rng.random() < 0.5:
-                seen, drawn, differs = (np.flip(each, axis) for each in (seen, drawn, differs))
-                for each in seen, drawn:
-                    each[..., -axis, :, :] *= -1
-        rows.append((seen, drawn, differs))
-    seen, drawn, differs = (torch.from_numpy(np.array(each)) for each in zip(*rows, strict=True))
+                each[..., -axis, :, :] *= -1
+    return [seen, drawn, differs, shows_part]
+
+
+def batch(trials: list[list[np.ndarray]]) -> list[Tensor]:
+    seen, drawn, *labels = (torch.from_numpy(np.array(each)) for each in zip(*trials, strict=True))
     maps = (
         each.contiguous(memory_format=torch.channels_last) for each in (seen, drawn.flatten(0, 1))
     )
-    return [*(each.bfloat16() / 127 for each in maps), differs.float()]
+    return [*(each.float() / 127 for each in maps), *(each.float() for each in labels)]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="where training.trials wrote")
-    parser.add_argument("--steps", type=int, default=20_000)
-    args = parser.parse_args()
-    torch.manual_seed(0)
-    network, rng, recent = Verifier(), np.random.default_rng(0), []
-    step = descent(network, 2e-3)
-    for index in range(1, args.steps + 1):
-        if index % 250 == 1:
-            names = "seen", "drawn", "differs"
-            shards = [
-                {
-                    name: np.load(args.folder / f"{path.name[:4]}-{name}.npy", mmap_mode="r")
-                    for name in names
-                }
-                for path in sorted(args.folder.glob("*-differs.npy"))
-            ]
-        seen, drawn, differs = batch(shards, rng)
-        with torch.autocast("cpu"):
-            shared = network.train().seen(seen).repeat_interleave(differs.shape[1], dim=0)
+    args = descent.arguments(__doc__, steps=20_000, rate=2e-3)
+    folder = args.folder / SUBFOLDER
+    learned, validation = shards.split(folder)
+    network, rng = Verifier(), np.random.default_rng(args.seed)
+
+    def drawn() -> list[Tensor]:
+        chosen = (shards.read(folder, index) for index in rng.choice(learned, _BATCH))
+        return batch([turned(trial(each, rng.integers(len(each["seen"]))), rng) for each in chosen])
+
+    def set_aside() -> Iterator[list[Tensor]]:
+        for shard in (shards.read(folder, index) for index in validation):
+            rows = range(len(shard["seen"]))
+            for first in rows[::_BATCH]:
+                yield batch([trial(shard, row) for row in rows[first : first + _BATCH]])
+
+    def terms(seen: Tensor, drawn: Tensor, differs: Tensor, shows_part: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=args.bfloat16):
+            shared = network.seen(seen).repeat_interleave(differs.shape[1], dim=0)
             verdicts, logits = network.compared(
                 shared.contiguous(memory_format=torch.channels_last), drawn
             )
-        terms = losses(verdicts.float(), logits.float(), differs)
-        step(terms.sum(), index / args.steps)
-        recent.append(terms.detach())
-        if index % 500 == 0 or index == args.steps:
-            print(index, torch.stack(recent).mean(dim=0).numpy().round(3), flush=True)
-            recent.clear()
-            inputs = {"seen": seen[:1].float(), "drawn": drawn[:2].float()}
-            export(network, "judge", inputs, ["verdicts", "differs"], [0])
+        return losses(verdicts.float(), logits.float(), differs, shows_part)
+
+    seen, meshes, *_ = next(set_aside())
+    inputs = {"seen": seen[:1], "drawn": meshes[:2]}
+    path = shards.output(args.folder, "verifier.onnx")
+    for _ in descent.checkpoints(network, terms, drawn, set_aside, args):
+        export(network, path, inputs, ["verdicts", "differs"], [0])
 
 
 if __name__ == "__main__":
