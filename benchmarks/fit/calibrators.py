@@ -34,14 +34,16 @@ class Row(NamedTuple):
     cues: Mapping[str, float]
     is_right: bool
     kind: str = ""
-    """Of negative. Each kind counts as much as another, however many there are."""
+    """Of negative. Each kind has its share of the weight, by default an even one."""
 
 
-def logistic(rows: Sequence[Row], decay: float = 1.0) -> Calibrator:
+def logistic(
+    rows: Sequence[Row], decay: float = 1.0, shares: Mapping[str, float] | None = None
+) -> Calibrator:
     """Right and wrong rows weigh the same in all, so its log odds are likelihood ratios."""
     names = list(rows[0].cues)
     values = np.array([[row.cues[name] for name in names] for row in rows])
-    truths, weights = np.array([row.is_right for row in rows]), _weights(rows)
+    truths, weights = np.array([row.is_right for row in rows]), _weights(rows, shares or {})
     bounds = np.quantile(values, (0.002, 0.998), axis=0)
     values = values.clip(*bounds)
     mean, spread = values.mean(axis=0), values.std(axis=0) + 1e-9
@@ -58,7 +60,7 @@ def logistic(rows: Sequence[Row], decay: float = 1.0) -> Calibrator:
     return Calibrator(names, bounds, [layer[:, None]])
 
 
-def _weights(rows: Sequence[Row]) -> np.ndarray:
+def _weights(rows: Sequence[Row], shares: Mapping[str, float]) -> np.ndarray:
     groups = [(row.is_right, row.kind, row.origin) for row in rows]
     counts = Counter(groups)
     weights = np.array([min(_USUAL_ROWS / counts[group], 1) for group in groups])
@@ -66,7 +68,7 @@ def _weights(rows: Sequence[Row]) -> np.ndarray:
     total, negatives = weights[truths].sum(), set(kinds[~truths])
     for kind in negatives:
         own = ~truths & (kinds == kind)
-        weights[own] *= total / len(negatives) / weights[own].sum()
+        weights[own] *= total * shares.get(kind, 1 / len(negatives)) / weights[own].sum()
     return weights
 
 

@@ -50,7 +50,7 @@ def trials() -> tuple[np.ndarray, np.ndarray]:
             ]
             hypotheses += rows
             if detection.leader.nats > _WORTH_VERIFYING:
-                detections.append([look_at(detection, shot, meshes).best.agrees, *rows[0]])
+                detections.append([look_at(detection, shot, meshes).best.known, *rows[0]])
     return np.array(hypotheses), np.array(detections)
 
 
@@ -85,5 +85,5 @@ def fitted(hypotheses: np.ndarray, detections: np.ndarray) -> dict[str, object]:
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
     WEIGHTS.write_text(json.dumps(fitted(*trials())) + "\n")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.evidence.calibrator import calibrator
 from nextview.features.surface import Region
 from nextview.geometry.crop_pose import CropPose, degrees_between
 from nextview.meshes.align import SIDES, Target
@@ -19,7 +20,7 @@ from nextview.meshes.solid import Solid
 from nextview.meshes.verifier import verified
 from nextview.render.shape import Shape
 
-_SAME_POSE, _HELD, _MOST_BY_COLOR = 14.0, 2.0, 3.0
+_SAME_POSE, _HELD = 14.0, 2.0
 _CLOSE_NATS, _MOST_SPINS = 7.0, 36
 _SAME_SCORE = 0.3
 """What two alignments of one picture may differ by."""
@@ -32,15 +33,25 @@ class Fit(NamedTuple):
     crop_pose: CropPose
     score: float
     """A log-likelihood among the fits of one frame."""
-    agrees: float
-    """The nats for this shape over any that would look different."""
+    cues: Mapping[str, float]
     differs: NDArray[np.float32]
     color: float
     """The nats for a textured mesh's colors over any others."""
 
     @property
-    def cues(self) -> dict[str, float]:
-        return {"agrees": self.agrees, "color": min(self.color, _MOST_BY_COLOR)}
+    def known(self) -> float:
+        """The log odds of its shape over something else."""
+        return calibrator("meshes").odds(self.cues).known
+
+
+def fits_to(region: Region, solids: Sequence[Solid], found: Sequence[Aligned]) -> list[Fit]:
+    placed = [(solids[each.shape].shape, each.crop_pose, each.cost) for each in found]
+    fits = []
+    for (solid, crop_pose, _), each in zip(found, verified(region, placed), strict=True):
+        shape = solids[solid].shape
+        color = color_evidence(region, shape, crop_pose) if shape.textured else 0.0
+        fits.append(Fit(solid, crop_pose, each.score + color, *each, color))
+    return fits
 
 
 class Fitted:
@@ -202,11 +213,8 @@ class MeshFitter(Fitted):
         self._verify([each for each in found if not self._has(each)])
 
     def _verify(self, found: Sequence[Aligned]) -> None:
-        fits = [(self.solids[each.shape].shape, each.crop_pose, each.cost) for each in found]
-        verifications = verified(self.region, fits) if fits else []
-        for each, fit, (score, agrees, differs) in zip(found, fits, verifications, strict=True):
-            color = color_evidence(self.region, *fit[:2]) if fit[0].textured else 0.0
-            self.fits.append(Fit(each.shape, each.crop_pose, score + color, agrees, differs, color))
+        self.fits += fits_to(self.region, self.solids, found) if found else []
+        for each in found:
             self._tried.setdefault(each.shape, []).append(each.crop_pose.rotation)
 
     def _has(self, new: Aligned) -> bool:

@@ -27,7 +27,7 @@ from nextview.meshes.standing import Stances
 
 _ANY_POSE = 0.02
 """The chance that the pose is none that the rig's angles allow."""
-_POSE_SLACK, _POSE_DEPTH, _OWN_ERRORS = 20.0, 4.0, 0.3
+_POSE_SLACK, _POSE_DEPTH, _OWN_ERRORS, _MOST_BY_COLOR = 20.0, 4.0, 0.3, 3.0
 
 
 class MeshObservation(Observation):
@@ -49,11 +49,15 @@ class MeshObservation(Observation):
             self._fits[fit.solid].append((fit, stances))
 
         self._weights = {solid: self._weighed(solid) for solid in self._fits}
-        self.matches = [
-            Match(solid, float(weights.max()), self._fits[solid][weights.argmax()][0].cues)
-            for solid, weights in self._weights.items()
-        ]
-        self.standings = Standings.of(self.matches, calibrator("meshes"))
+        self.best_fits = {s: self._fits[s][w.argmax()][0] for s, w in self._weights.items()}
+        matches = (
+            Match(s, float(w.max()), self.best_fits[s].cues) for s, w in self._weights.items()
+        )
+        scores, by_shape = Standings.of(matches, calibrator("meshes"))
+        known = {
+            s: by_shape[s] + min(fit.color, _MOST_BY_COLOR) for s, fit in self.best_fits.items()
+        }
+        self.standings = Standings(scores, known)
         odds, self._levels = meshes.confidence.weighed(self.standings)
         self.odds = Odds(min(odds.known, fitted.ceiling))
         spans = meshes.spans

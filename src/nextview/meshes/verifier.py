@@ -6,6 +6,7 @@ network says, fitted to rendered photos of made-up parts beside their own meshes
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,43 +14,57 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.evidence.calibrator import calibrator
 from nextview.features.network import shipped
 from nextview.features.surface import MAP_SIDE, Region
 from nextview.geometry.crop_pose import CropPose
 from nextview.render.shape import Shape
-from nextview.render.surface import LAYERS, MASK, points_of, sample, surface_map
+from nextview.render.surface import EDGE, LAYERS, MASK, points_of, sample, surface_map
 
-_VERIFIER_WEIGHT, _COST_WEIGHT = 0.25, 7.4
-_DIFFERENCE_WEIGHT, _CONCENTRATION_WEIGHT, _USUAL = 1.2, 1.2, 10.8
-"""Logistic fits to real photos: the tuning parts of the benchmarks' bricks."""
-_USUALLY_SHOWN, _HIDDEN_WEIGHT, _ENOUGH_PIXELS, _TINY_WEIGHT = 0.85, 14.0, 48.0, 5.0
+_INSIDE = np.ones((5, 5), np.uint8)
 
 
 class Verification(NamedTuple):
-    score: float
-    """A log-likelihood, which ranks the meshes aligned with one frame."""
-    agrees: float
-    """The nats for this shape over any that would look different."""
+    cues: dict[str, float]
     differs: NDArray[np.float32]
     """A coarse map of the log odds of a difference at each place."""
+
+    @property
+    def score(self) -> float:
+        """A log-likelihood, which ranks the meshes aligned with one frame."""
+        return calibrator("mesh-ranks").odds(self.cues).known
 
 
 def verified(region: Region, fits: Sequence[tuple[Shape, CropPose, float]]) -> list[Verification]:
     """Each fit is a mesh, its crop pose, and the cost that its alignment left."""
-    drawn = np.array([drawn_layers(shape, crop_pose) for shape, crop_pose, _ in fits])
-    inputs = {"seen": seen_layers(region)[None], "drawn": drawn}
-    verdicts, maps = shipped("verifier").run(None, inputs)
-    against = _DIFFERENCE_WEIGHT * np.logaddexp.reduce(maps.reshape(len(maps), -1), axis=1)
-    costs = np.log([cost + 1e-3 for *_, cost in fits])
-    scores = _VERIFIER_WEIGHT * verdicts[:, 0] - _COST_WEIGHT * costs - against
-    # The surer the region, the less of a difference can be put down to it.
-    agrees = _USUAL - against - _CONCENTRATION_WEIGHT * region.log_concentration
-    # No difference shows where the mesh is hidden, or in a handful of pixels.
-    masks = drawn[:, MASK].reshape(len(drawn), -1)
-    shown = masks @ region.central.ravel() / (masks.sum(axis=1) + 1)
-    agrees -= _HIDDEN_WEIGHT * np.maximum(_USUALLY_SHOWN - shown, 0)
-    agrees -= _TINY_WEIGHT * max(np.log(_ENOUGH_PIXELS / region.window.side), 0)
-    return list(map(Verification, scores.tolist(), agrees.tolist(), maps[:, 0]))
+    seen, drawn = seen_layers(region), np.array([drawn_layers(*fit[:2]) for fit in fits])
+    verdicts, maps = shipped("verifier").run(None, {"seen": seen[None], "drawn": drawn})
+    edges, found = cv2.GaussianBlur(seen[EDGE], (0, 0), 1), []
+    for (*_, cost), layers, verdict, (differs,) in zip(fits, drawn, verdicts, maps, strict=True):
+        mask = layers[MASK]
+        inside = cv2.erode(np.minimum(mask, region.central), _INSIDE)
+        cues = {
+            "cost": math.log(cost + 1e-3),
+            "verdict": float(verdict[0]),
+            "difference": float(np.logaddexp.reduce(differs.ravel())),
+            # The surer the prediction, the less of a difference can be put down to it.
+            "concentration": region.log_concentration,
+            # No difference shows where the mesh is hidden, or in a handful of pixels.
+            "hidden": math.log(1.01 - np.vdot(mask, region.central) / (mask.sum() + 1)),
+            "smallness": math.log(max(MAP_SIDE / region.window.side, 1)),
+            # Many things have a mesh's outline, and few its inner edges.
+            "edges": _correlation(edges, cv2.GaussianBlur(layers[EDGE], (0, 0), 1), inside),
+        }
+        found.append(Verification(cues, differs))
+    return found
+
+
+def _correlation(one: np.ndarray, other: np.ndarray, weights: np.ndarray) -> float:
+    """It falls to 0 if either is about even."""
+    rows = np.array([one.ravel(), other.ravel()])
+    rows -= (rows @ weights.ravel() / (weights.sum() + 1e-6))[:, None]
+    (first, product), (_, second) = (rows * weights.ravel() @ rows.T).tolist()
+    return product / math.sqrt((first + 1) * (second + 1))
 
 
 def seen_layers(region: Region) -> NDArray[np.float32]:

@@ -1,7 +1,7 @@
 """All that is measured of a frame and its best match, to judge whether it is that object.
 
 No one distance can say: another lamp moves a known object as far as a stranger lies. But a known
-object keeps its margin over the others, and its edges still agree with the reference view's.
+object's edges still agree with the reference view's.
 """
 
 from __future__ import annotations
@@ -16,7 +16,6 @@ from nextview.turntable.gallery import Gallery
 from nextview.turntable.ranking import Ranking
 from nextview.turntable.references import Comparison, References
 
-_AMPLE_MARGIN = 2.5
 _PLAIN = 0.7
 _AROUND = np.ones((3, 3), np.uint8)
 
@@ -34,8 +33,6 @@ def cues(
         "misfit of outline": misfits[0],
         "misfit of pattern": misfits[min(1, len(misfits) - 1)],
         "misfit of color": misfits[-1],
-        "margin": math.sqrt(min(max(ranking.best - ranking.rival_level, 0), _AMPLE_MARGIN)),
-        "objects": math.log(max(len(gallery.faces) - len(ranking.near_duplicates), 1)),
         "gap": math.sqrt(references.gaps[0]),
         "residual": math.log(comparison.glance(references).usual + 2),
         **_agreement(comparison, references),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.turntable.gallery import Gallery
-from nextview.turntable.shortlist import rival_level, trust
+from nextview.turntable.shortlist import trust
 
 WORSE, OTHER_POSE = 0.25, 0.6
 """Margins from which a fit is plainly worse, and is of another pose altogether."""
@@ -39,8 +39,6 @@ class Ranking:
         self.tops = dict.fromkeys([*self.faces, *self.near_duplicates], self.best)
         """The best believed score of each face on the shortlist, and of each near-duplicate."""
         self.tops |= zip(faces, (self.best - (self.best - tops) * trusts).tolist(), strict=True)
-        rivals = gallery.owners[faces] != gallery.owners[self.face]
-        self.rival_level = rival_level(tops[rivals], margins[rivals])
 
     @property
     def pose(self) -> tuple[int, int]:

@@ -18,7 +18,6 @@ _FEWEST, _MOST, _NEAR, _TIE = 5, 128, 1.5, 0.03
 _TYPICAL_MISFIT = 0.7
 _SAME, ALIKE = 0.15, 0.45
 """Expected margins up to which none is believed, and from which all is."""
-_FULL_MARGIN, _SETBACK = 0.4, 4.0
 
 
 class Sighting(NamedTuple):
@@ -80,13 +79,6 @@ def trust(expected_margin: NDArray[np.float32]) -> NDArray[np.float32]:
     Between look-alikes it comes from the accidents of their photos, which every frame repeats.
     """
     return np.minimum(np.maximum((expected_margin - _SAME) / (ALIKE - _SAME), 0), 1)
-
-
-def rival_level(scores: NDArray[np.float32], expected_margin: NDArray[np.float32]) -> float:
-    """The score that the leader must beat. A rival too like it to be left behind is set back."""
-    return float(
-        (scores - _SETBACK * np.maximum(_FULL_MARGIN - expected_margin, 0)).max(initial=-math.inf)
-    )
 
 
 @kernel

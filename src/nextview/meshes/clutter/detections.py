@@ -35,10 +35,10 @@ class Detection(NamedTuple):
     def leader(self) -> Hypothesis:
         return self.hypotheses[0]
 
-    def presence(self, agrees: float = 1.0) -> float:
+    def presence(self, known: float = 1.0) -> float:
         """The log odds that the leader's mesh is there, however turned."""
         fitted, leader = weights(), self.leader
-        linear = float(np.dot(fitted.presence, (leader.evidence, leader.resting, agrees, 1)))
+        linear = float(np.dot(fitted.presence, (leader.evidence, leader.resting, known, 1)))
         return linear + fitted.bend * max(linear, 0)
 
 

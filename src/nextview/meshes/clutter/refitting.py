@@ -10,14 +10,14 @@ import numpy as np
 
 from nextview.features.surface import MAP_SIDE, Region
 from nextview.inference.prior import ENROLLED_LOG_ODDS
+from nextview.meshes.align import Target
+from nextview.meshes.cascade import Aligned
 from nextview.meshes.clutter.contours import Crop
 from nextview.meshes.clutter.detections import Detection
 from nextview.meshes.clutter.hypotheses import Hypothesis, Shot
-from nextview.meshes.fitting import Fit, Fitted, MeshFitter
+from nextview.meshes.fitting import Fitted, MeshFitter, fits_to
 from nextview.meshes.mesh_set import MeshSet
-from nextview.meshes.paint import color_evidence
 from nextview.meshes.solid import Solid
-from nextview.meshes.verifier import verified
 from nextview.render.surface import MASK
 
 _MARGIN, _SURE = 1.22, 8.0
@@ -42,7 +42,7 @@ def look_at(detection: Detection, shot: Shot, meshes: MeshSet) -> Fitted:
         fitted.try_crop_pose(
             meshes.solids.index(leader.solid), crop.crop_pose(leader.solid.shape, leader.pose)
         )
-    fitted.ceiling = (detection.presence(fitted.best.agrees) - ENROLLED_LOG_ODDS) / len(
+    fitted.ceiling = (detection.presence(fitted.best.known) - ENROLLED_LOG_ODDS) / len(
         leader.supports
     )
     return fitted
@@ -51,14 +51,16 @@ def look_at(detection: Detection, shot: Shot, meshes: MeshSet) -> Fitted:
 def _as_traced(
     solids: Sequence[Solid], region: Region, crop: Crop, hypotheses: Sequence[Hypothesis]
 ) -> Fitted:
-    placed = [(g.solid.shape, crop.crop_pose(g.solid.shape, g.pose), 1.0) for g in hypotheses]
-    fits = []
-    for hypothesis, (shape, crop_pose, _), (_, agrees, differs) in zip(
-        hypotheses, placed, verified(region, placed), strict=True
-    ):
-        color = color_evidence(region, shape, crop_pose) if shape.textured else 0.0
-        score = hypothesis.nats / len(hypotheses[0].supports) + _AGREEMENT_WEIGHT * agrees
-        fits.append(Fit(solids.index(hypothesis.solid), crop_pose, score, agrees, differs, color))
+    target, found = Target.of(region), []
+    for each in hypotheses:
+        shape = each.solid.shape
+        unmoved = target.align(shape, crop.crop_pose(shape, each.pose), 0, 0)
+        found.append(Aligned(solids.index(each.solid), *unmoved))
+    frames = len(hypotheses[0].supports)
+    fits = (
+        fit._replace(score=each.nats / frames + _AGREEMENT_WEIGHT * fit.known)
+        for each, fit in zip(hypotheses, fits_to(region, solids, found), strict=True)
+    )
     return Fitted(solids, region, fits, crop.covariance)
 
 
