@@ -18,7 +18,7 @@ from nextview.imaging.patch import Patch
 from nextview.inference.slips import CHANCES, slipped
 from nextview.render.parts import random_part
 from nextview.turntable.colors import color_fit
-from nextview.turntable.residual import MAP_SIDE, Residual, residual
+from nextview.turntable.residual import MAP_SIDE, ColorResidual, residual
 from nextview.turntable.tolerance import tolerances
 from nextview.turntable.trials import fit_temperature
 from tests.bench import enrolled, frame
@@ -68,7 +68,7 @@ def test_parallax_is_allowed_for_by_the_gap():
 @given(st.integers(0, 2**31), st.floats(0, 16), st.floats(0, 30))
 def test_a_tolerance_grows_with_every_cause_and_its_bound_holds(seed, gap, usual):
     levels, left = np.random.default_rng(seed).integers(0, 200, (2, MAP_SIDE, MAP_SIDE), np.uint8)
-    found = Residual(levels, int(levels.max()), usual, gap)
+    found = ColorResidual(levels, int(levels.max()), usual, gap)
     for tolerance in tolerances().alone, tolerances().among_rivals:
         nats = tolerance.nats(found, left)
         assert nats.max() <= tolerance.bound(found) + 1e-4

@@ -8,7 +8,7 @@ import pytest
 from nextview import View
 from nextview.turntable.lasting import by_shade, by_size, shades_behind
 from nextview.turntable.references import References
-from nextview.turntable.residual import MAP_SIDE, Residual
+from nextview.turntable.residual import MAP_SIDE, ColorResidual
 from nextview.turntable.rivals import least_left, most_nats, penalties
 
 HERE, THERE = (10, 10), (22, 20)
@@ -18,7 +18,7 @@ def left(*places, level=150, gap=5):
     levels = np.full((MAP_SIDE, MAP_SIDE), 2, np.uint8)
     for place in places:
         levels[place] = level
-    return Residual(levels, int(levels.max()), 2.0, gap)
+    return ColorResidual(levels, int(levels.max()), 2.0, gap)
 
 
 def around(face, *gaps):

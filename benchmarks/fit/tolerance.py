@@ -18,7 +18,7 @@ from nextview import Photo, View
 from nextview.imaging.cutout import cut_out
 from nextview.turntable.match import TurntableMatch
 from nextview.turntable.references import SURE_GAP
-from nextview.turntable.residual import MAP_SIDE, Residual
+from nextview.turntable.residual import MAP_SIDE, ColorResidual
 from nextview.turntable.rivals import least_left
 from nextview.turntable.tolerance import FILE, Tolerance, Tolerances
 
@@ -93,7 +93,7 @@ def fit(found: Sequence[Trial], among_rivals: bool) -> Tolerance:
     return Tolerance(*np.exp(minimize(loss, start, method="L-BFGS-B").x[1:]).round(3).tolist())
 
 
-def _terms(residual: Residual, held_out: np.ndarray, rival: np.ndarray) -> np.ndarray:
+def _terms(residual: ColorResidual, held_out: np.ndarray, rival: np.ndarray) -> np.ndarray:
     terms = residual.levels, 1, residual.gap**2, residual.usual, held_out, rival
     return np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float64).reshape(-1, len(terms))
 

@@ -151,6 +151,10 @@ class RecognizerOptions:
     intrinsics: Annotated[
         Path | None, _tuning("The camera's calibration file, for a metric pose.", "FILE")
     ] = None
+    anomaly_limit: Annotated[
+        float | None,
+        _tuning("Raise it to pass more parts, lower it to catch more. Default: 1.", "N"),
+    ] = None
     camera_error: Annotated[
         str | None, _tuning("How far cameras' poses may be off. Default: 1,0.003.", "DEG,METERS")
     ] = None

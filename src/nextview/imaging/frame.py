@@ -44,6 +44,7 @@ class Frame:
     """`world_from_camera`, if it is known."""
     pose_error: tuple[float, float] = (0.0, 0.0)
     """The degrees and meters by which `pose` may be off."""
+    anomaly_limit: float = 1.0
     answers: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

@@ -21,6 +21,8 @@ from nextview.geometry.lattice import Lattice
 ANYWHERE = 180.0
 SHARED_DEGREES = 10.0
 """Views this near to each other share their errors."""
+LISTED = -3.0
+"""The log odds from which a flaw is a difference."""
 
 Box: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom, in the pixels of the frame as it was given."""
@@ -100,6 +102,10 @@ class Findings(Protocol):
 
     @property
     def flaws(self) -> Sequence[Flaw]: ...
+
+    @property
+    def anomaly(self) -> float | None:
+        """How far the worst place is from the good examples, in units of the frame's limit."""
 
     @property
     def checked(self) -> NDArray[np.bool_] | None:

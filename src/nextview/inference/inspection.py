@@ -16,12 +16,11 @@ from numpy.typing import NDArray
 from nextview.geometry.angles import turn, view_distance
 from nextview.geometry.view import View, angles_of
 from nextview.inference.belief import chance
-from nextview.inference.evidence import Flaw, FrameQuality
+from nextview.inference.evidence import LISTED, Flaw, FrameQuality
 from nextview.inference.run import Run
 
 SIDE_DEGREES = 48.0
 """A frame checks the surface that faces the camera to within this angle."""
-_DISMISSED = -3.0
 _STEP_ASIDE, _NEARBY = 15.0, 20.0
 _WORTH_A_VIEW = 0.02
 """The least share of the surface."""
@@ -43,7 +42,7 @@ class Inspection:
             for index, findings in self.findings.items()
             for flaw in findings.flaws
         ]
-        self.doubts = [doubt for doubt in doubts if doubt.log_odds > _DISMISSED]
+        self.doubts = [doubt for doubt in doubts if doubt.log_odds > LISTED]
         blocking = [doubt for doubt in self.doubts if doubt.flaw.telling or run.setup.inspect]
         self.flawed = max((chance(doubt.log_odds) for doubt in blocking), default=0.0)
         suspects = [each for each in doubts if each.flaw.suspect and self._is_open(each)]
@@ -53,6 +52,11 @@ class Inspection:
     @property
     def coverage(self) -> float | None:
         return None if self._checked is None else float(self._checked.mean())
+
+    @property
+    def anomaly(self) -> float | None:
+        found = (findings.anomaly for findings in self.findings.values())
+        return max((each for each in found if each is not None), default=None)
 
     @property
     def doubted_view(self) -> View | None:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.evidence.residual import MOST_ALONE, Residual
 from nextview.features.surface import MAP_SIDE, Region
 from nextview.geometry.rigid import degrees_apart
 from nextview.inference.evidence import Box, Flaw
@@ -17,10 +18,11 @@ from nextview.meshes.mesh_set import MeshSet, in_sight
 from nextview.render.shape import Shape
 from nextview.render.surface import MASK, NORMAL
 
-_MOST_FLAWS, _MOST_ALONE, _MOST_AGAIN = 4, 1.0, 5.0
-_OTHER_COLOR = -3.0
-_LISTED, _SUSPECT, _USUAL_ELSEWHERE, _EVEN_ODDS = 1.0, 1.8, 3.0, 8.0
-"""Heights in the verifier's map. Real parts stray from their CAD, so a frame seldom settles it."""
+_MOST_AGAIN, _OTHER_COLOR = 5.0, -3.0
+_LIMIT, _STEEPNESS = 5.0, 4.0
+"""In the verifier's map. Real parts stray from their CAD, so one frame seldom settles it."""
+_NOTICED, _SUSPECT, _USUAL_ELSEWHERE = -4.0, -3.2, -2.0
+"""Nats, under that limit."""
 _NATS_AGAIN, _SURE, _VAGUE_WEIGHT = 2.0, 2.15, 4.0
 _STILL_SHOWS = 70.0
 """The degrees aside at which a flaw has one chance in e to show again."""
@@ -36,6 +38,7 @@ class MeshFindings:
     """A frame from an unknown place may show any of a symmetric part's equal sides."""
     is_placed: bool
     """Whether it is known where the frame was taken, which confirms its pose."""
+    limit: float
 
     @property
     def box(self) -> Box:
@@ -50,38 +53,34 @@ class MeshFindings:
     def checked(self) -> NDArray[np.bool_] | None:
         return self._shows(self.meshes.places(self.face)) if self.side_is_known else None
 
+    @property
+    def anomaly(self) -> float:
+        return max(self._residual.anomaly, self._other_color)
+
     @cached_property
     def flaws(self) -> list[Flaw]:
-        flaws = [Flaw(self.box, _MOST_ALONE, telling=True)] if self.fit.color < _OTHER_COLOR else []
-        differs = self._differs
-        count, regions = cv2.connectedComponents((differs > _LISTED).view(np.uint8))
-        found = sorted(
-            (regions == region for region in range(1, count)),
-            key=lambda cells: -differs[cells].max(),
-        )
-        for cells in found[:_MOST_FLAWS]:
-            box = self.region.box_of(cv2.boundingRect(cells.view(np.uint8)), len(cells))
-            place = self._place(np.argwhere(cells & (differs == differs[cells].max()))[0])
+        flaws = [Flaw(self.box, MOST_ALONE, telling=True)] if self._other_color > 1 else []
+        for each in self._residual.places(_NOTICED):
+            place = self._place(np.argwhere(each.cells & (self._residual.nats == each.nats))[0])
             aside = np.degrees(np.arcsin((self.fit.crop_pose.rotation @ place[1])[0].clip(-1, 1)))
-            peak = float(differs[cells].max())
-            flaw = box, min(peak - _EVEN_ODDS, _MOST_ALONE), True, float(aside)
+            where = place, self.side_is_known, self.is_placed
             flaws.append(
-                Flaw(*flaw, (place, self.side_is_known, self.is_placed), suspect=peak > _SUSPECT)
+                Flaw(each.box, each.log_odds, True, float(aside), where, each.nats > _SUSPECT)
             )
         return flaws
 
     def second_look(self, flaw: Flaw) -> float:
         if not isinstance(flaw.place, tuple):
-            return float(np.clip(_OTHER_COLOR - self.fit.color, -_MOST_AGAIN, _MOST_AGAIN))
+            return float(np.clip(_OTHER_COLOR * (1 - self._other_color), -_MOST_AGAIN, _MOST_AGAIN))
         place, side_was_known, was_placed = flaw.place
         sure_of_side = side_was_known and self.side_is_known
         symmetries = self.meshes.solids[self.fit.solid].symmetries[: 1 if sure_of_side else None]
         copies = place @ symmetries.swapaxes(1, 2)
         if not (shown := self._shows(copies)).any():
             return 0.0
-        differs = cv2.dilate(self._differs, np.ones((5, 5), np.uint8))
+        differs = cv2.dilate(self._residual.nats, np.ones((5, 5), np.uint8))
         columns, rows = (self.fit.crop_pose.project(copies[shown, 0]) * len(differs)).astype(int).T
-        usual = _LISTED if was_placed and self.is_placed else _USUAL_ELSEWHERE
+        usual = _NOTICED if was_placed and self.is_placed else _USUAL_ELSEWHERE
         nats = _NATS_AGAIN * (float(differs[rows, columns].max()) - usual)
         if nats > 0:
             return min(nats, _MOST_AGAIN)
@@ -91,11 +90,18 @@ class MeshFindings:
         return float(np.log1p(would_show * np.expm1(max(nats, -_MOST_AGAIN))))
 
     @cached_property
-    def _differs(self) -> NDArray[np.float32]:
+    def _residual(self) -> Residual:
         """The verifier's map, less what a vague region, print or the user's rig would explain."""
         vague = _VAGUE_WEIGHT * max(_SURE - self.region.log_concentration, 0)
         excused = vague + max(self.fit.color, 0) + self.meshes.confidence.familiarity
-        return self.fit.differs - np.float32(excused)
+        nats, window = self.fit.differs - np.float32(excused + _LIMIT), self.region.window
+        residual = Residual(nats, _STEEPNESS, lambda cells: window.in_frame(cells / len(nats)))
+        return residual.with_limit(self.limit)
+
+    @property
+    def _other_color(self) -> float:
+        """In units of the limit."""
+        return self.fit.color / _OTHER_COLOR / self.limit
 
     @property
     def _shape(self) -> Shape:

@@ -137,7 +137,13 @@ class MeshObservation(Observation):
             side_is_known = bool(placed[index]) or len(symmetries) == 1
             is_placed = self.view is not None or self._frame.pose is not None
             self._findings[key] = MeshFindings(
-                meshes, self.fitted.region, face, fit, side_is_known, is_placed
+                meshes,
+                self.fitted.region,
+                face,
+                fit,
+                side_is_known,
+                is_placed,
+                self._frame.anomaly_limit,
             )
         return self._findings[key]
 

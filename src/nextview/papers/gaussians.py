@@ -155,6 +155,7 @@ class Unchecked(NamedTuple):
     outline: tuple[()] = ()
     flaws: tuple[()] = ()
     checked: None = None
+    anomaly: None = None
 
     def second_look(self, flaw: Flaw) -> float:
         return 0.0

@@ -100,6 +100,7 @@ class UnorderedFindings:
     region: Region
     good_parts: GoodParts | None
     checked: None = None
+    anomaly: None = None
 
     @property
     def box(self) -> Box:

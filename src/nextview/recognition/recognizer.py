@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -30,6 +31,7 @@ from nextview.recognition.answer import least_pose_noise, pose_of, result_of
 from nextview.recognition.method import RISK, method_for
 from nextview.recognition.options import (
     Sigma,
+    between,
     checked_camera_error,
     checked_noise,
     checked_numbers,
@@ -92,6 +94,7 @@ class Recognizer:
         reachable: Places | None = None,
         max_views: int = 8,
         inspect: bool = False,
+        anomaly_limit: float = 1.0,
         pose_tolerance: float | None = None,
         planner: str | Planner | None = None,
         move_cost: MoveCost | None = None,
@@ -116,7 +119,10 @@ class Recognizer:
         require(isinstance(inspect, bool), "inspect", inspect, "True or False")
         if inspect and model.preset:
             raise OptionError("The papers check nothing. To inspect, enroll without a preset.")
-        self._inspect = inspect
+        require(
+            between(anomaly_limit, 0, math.inf), "anomaly_limit", anomaly_limit, "a number over 0"
+        )
+        self._inspect, self._anomaly_limit = inspect, float(anomaly_limit)
         self._options: dict[str, Any] = {
             "risk": risk,
             "pose_tolerance": pose_tolerance,
@@ -132,7 +138,7 @@ class Recognizer:
         is_camera = isinstance(intrinsics, Intrinsics | None)
         require(is_camera, "intrinsics", intrinsics, "a nextview.Intrinsics")
         self.intrinsics, self._poses = intrinsics, checked_poses(reachable)
-        self.camera_error = checked_camera_error(camera_error)
+        self._camera_error = checked_camera_error(camera_error)
         on_rig = reachable is not None and self._poses is None
         self._reachable = checked_views(reachable) if on_rig else None
         self._move_cost, self._seed = move_cost, seed
@@ -189,12 +195,34 @@ class Recognizer:
         return self._steps[-1].world
 
     def observe(
-        self, image: ImageLike, at: View | ArrayLike | None = None, *, mask: ImageLike | None = None
+        self,
+        image: ImageLike,
+        at: View | ArrayLike | None = None,
+        *,
+        mask: ImageLike | None = None,
+        roi: tuple[int, int, int, int] | None = None,
     ) -> Result:
         """Fuse a frame from a view, a 4×4 pose or an unknown place. An error counts no frame."""
+        return self.fuse(self.frame_of(image, at, mask, roi))
+
+    def frame_of(
+        self,
+        image: ImageLike,
+        at: View | ArrayLike | None,
+        mask: ImageLike | None,
+        roi: tuple[int, int, int, int] | None,
+    ) -> Frame:
+        """With all that the options say of it."""
         view, pose = checked_place(at, self.intrinsics)
-        setting = self._background, self._roi, view, "", self.intrinsics, pose
-        return self.fuse(Frame(image, mask, *setting, self.camera_error).kept())
+        setting = (
+            self._background,
+            self._roi if roi is None else roi,
+            view,
+            "",
+            self.intrinsics,
+            pose,
+        )
+        return Frame(image, mask, *setting, self._camera_error, self._anomaly_limit).kept()
 
     def fuse(self, frame: Frame, *, is_last: bool = False, near: Result | None = None) -> Result:
         """`observe`, for a frame that has been set up. If `is_last`, the verdict is final.
@@ -258,6 +286,8 @@ class Recognizer:
         result = result_of(tactics, verdict, pose, step.stranger, step.can_plan or bool(step.poses))
         if step.crowded:
             result = replace(result, status=Status.AMBIGUOUS, label=None, reason=_CROWDED)
+        if (anomaly := tactics.inspection.anomaly) is not None:
+            result = replace(result, anomaly_score=anomaly * self._anomaly_limit)
         return step.world.added_to(result, last)
 
     def _situation(self, step: _Step, pose: Pose | None, moves: int) -> Situation:

@@ -65,6 +65,8 @@ class Result:
     equivalent_poses: tuple[NDArray[np.float64], ...] | None = field(default=None, compare=False)
     """All poses that look the same, `world_from_object` first."""
     size_checked: bool = False
+    anomaly_score: float | None = None
+    """How far the worst place is from the good examples, if it was compared. 1 is the limit."""
 
     @property
     def done(self) -> bool:

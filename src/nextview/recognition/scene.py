@@ -22,7 +22,7 @@ from nextview.meshes.vantage import Body, visible_share
 from nextview.model import Model
 from nextview.recognition.cluttered import Cluttered
 from nextview.recognition.following import Track, assigned, check_cameras
-from nextview.recognition.options import checked_numbers, checked_place, checked_poses, require
+from nextview.recognition.options import checked_numbers, checked_poses, require
 from nextview.recognition.pose_plan import best_pose, less_costs, novelty, unvisited_poses
 from nextview.recognition.recognizer import Places, Recognizer
 from nextview.recognition.result import Result, Status
@@ -43,8 +43,7 @@ class Scene:
         reachable: Places | None = None,
         **options: Any,
     ) -> None:
-        checked = Recognizer(model, intrinsics=intrinsics, **options)
-        self.max_views, self.camera_error = checked.max_views, checked.camera_error
+        self.max_views = Recognizer(model, intrinsics=intrinsics, **options).max_views
         self.model, self.intrinsics = model, intrinsics
         self._reachable = None if reachable is None else _poses(reachable)
         self._options = {**options, "background": read_background(options.get("background"))}
@@ -60,12 +59,17 @@ class Scene:
         """For each result, its fitted outline in the last frame: closed lines of pixels."""
         return [track.outline for track in self._tracks]
 
-    def observe(self, image: ImageLike, at: ArrayLike | None = None) -> list[Result]:
+    def observe(
+        self,
+        image: ImageLike,
+        at: ArrayLike | None = None,
+        *,
+        roi: tuple[int, int, int, int] | None = None,
+    ) -> list[Result]:
         """A result for each object so far. Without a 4×4 `at`, the frame stands alone."""
-        view, pose = checked_place(at, self.intrinsics)
-        require(view is None, "at", at, "a 4×4 world_from_camera, or leave it out")
-        setting = self._options["background"], self._options.get("roi"), None, "", self.intrinsics
-        frame = Frame(image, None, *setting, pose, self.camera_error).kept()
+        frame = self._recognizer().frame_of(image, at, None, roi)
+        require(frame.view is None, "at", at, "a 4×4 world_from_camera, or leave it out")
+        pose = frame.pose
         if self._cluttered and self._cluttered.appearance is not self.model.appearance:
             self.reset()  # The model has been edited.
         goes_on = pose is not None and bool(self._visited)

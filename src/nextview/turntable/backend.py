@@ -35,7 +35,7 @@ class TurntableBackend(Backend):
         if (cutout := cutout_for(frame, self.gallery.features)) is None:
             return None
         match = TurntableMatch(self.forecaster.views, cutout, frame.view)
-        observation = TurntableObservation(match, self.symmetry)
+        observation = TurntableObservation(match, self.symmetry, frame.anomaly_limit)
         is_empty = observation.quality is not FrameQuality.OK and is_bare_plate(cutout)
         return None if is_empty else observation
 

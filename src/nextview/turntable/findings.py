@@ -11,24 +11,21 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.evidence.residual import MOST_ALONE, Place, Residual
 from nextview.geometry.angles import turn
-from nextview.imaging.frame import box_around
 from nextview.imaging.normalize import without_holes
-from nextview.inference.evidence import Box, Flaw
+from nextview.inference.evidence import LISTED, Box, Flaw
 from nextview.turntable.match import TurntableMatch
 from nextview.turntable.references import SURE_GAP, References
 from nextview.turntable.residual import MAP_SIDE
 from nextview.turntable.tolerance import tolerances
 
-_PRIOR = -2.9
-"""The log-odds that a side of an inspected part differs from the enrolled one."""
 _UNINSPECTED = 1.0
 _PER_DEGREE = 0.25
 _ECHO = 1.5
 """Nats that a false difference often has again in the next frame."""
-_MOST_ALONE, _MOST_AGAIN = 1.0, 6.0
+_MOST_AGAIN = 6.0
 _STRANGE_AGAIN = 1.5
-_MOST_FLAWS = 4
 _LARGE = 0.035
 """The share of the object from which a difference is no dirt."""
 _SAME_COLOR = 45.0
@@ -69,6 +66,7 @@ class TurntableFindings:
     marks_tell: bool
     """Whether small marks separate this object from others."""
     inspect: bool
+    limit: float
 
     @property
     def box(self) -> Box:
@@ -80,25 +78,25 @@ class TurntableFindings:
         lines = cv2.findContours(alpha, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         return [self.match.in_frame(line[:, 0]) for line in lines if len(line) > 2]
 
+    @property
+    def anomaly(self) -> float | None:
+        if not self._can_tell:
+            return None
+        nats = self._most_nats if self._residual is None else float(self._residual.nats.max())
+        return max(math.exp(nats / tolerances().alone.steepness), *self._unlike.values())
+
     @cached_property
     def flaws(self) -> list[Flaw]:
         if self.match.is_blurred:
             return []
         if not self.fits:
-            return [
-                Flaw(
-                    self._worst_box(), _PRIOR + 1, self.references.are_near, place=self._place(None)
-                )
-            ]
+            box, telling = self._worst_box(), self.references.are_near
+            return [Flaw(box, LISTED + 1, telling, place=self._place(None))]
         whole = self._unlike.items()
-        flaws = [Flaw(self.box, _MOST_ALONE, True, place=way) for way, far in whole if far > 1]
-        if (nats := self._nats) is not None and nats.max() > 0:
-            # The two rims of a hole are one difference.
-            joined = cv2.dilate((nats > 0).view(np.uint8), np.ones((2, 2), np.uint8))
-            count, regions = cv2.connectedComponents(joined)
-            found = [(regions == region) & (nats > 0) for region in range(1, count)]
-            found.sort(key=lambda cells: -nats[cells].sum())
-            flaws += [self._flaw(cells, nats) for cells in found[:_MOST_FLAWS]]
+        flaws = [Flaw(self.box, MOST_ALONE, True, place=way) for way, far in whole if far > 1]
+        if self._residual is not None:
+            nats = self._residual.nats
+            flaws += [self._flaw(each, nats) for each in self._residual.places(-self._caution)]
         return flaws
 
     def second_look(self, flaw: Flaw) -> float:
@@ -123,10 +121,12 @@ class TurntableFindings:
         left, right = (round(bound(places) + MAP_SIDE / 2) for bound in (min, max))
         rise = 2 + round(_RADIUS * math.radians(abs(risen) + abs(turned) / 2))
         window = np.s_[max(spot.row - rise, 0) : spot.row + rise + 1, max(left - 2, 0) : right + 3]
-        nats = 0.0 if self._nats is None else max(float(self._nats[window].max()), 0)
-        if self._nats is not None and nats > _ECHO:
-            cells = np.zeros_like(self._nats, np.bool_)
-            cells[window] = self._nats[window] > max(nats - 2, 0)
+        # Where it is known what to look for, less is needed to notice it.
+        there = None if self._residual is None else self._residual.nats[window] + self._caution
+        nats = 0.0 if there is None else max(float(there.max()), 0)
+        if there is not None and nats > _ECHO:
+            cells = np.zeros((MAP_SIDE, MAP_SIDE), np.bool_)
+            cells[window] = there > max(nats - 2, 0)
             # Something else may cover the place now.
             same = np.abs(self._color(cells) - spot.color).max() < _SAME_COLOR
             return min(2 * (nats - _ECHO), _MOST_AGAIN) * same
@@ -156,19 +156,34 @@ class TurntableFindings:
         return self.references.are_near and self._is_checked
 
     @cached_property
-    def _nats(self) -> NDArray[np.float32] | None:
-        """For each cell, the log-likelihood ratio of a difference; `None` if none is noticed."""
+    def _most_nats(self) -> float:
+        """The cheapest comparisons come first, and one of them often clears the frame."""
+        tolerance, most = tolerances().alone, math.inf
+        allowed = self._caution + tolerance.steepness * math.log(self.limit)
+        for references in self.shared.nearest, self.shared, self.references:
+            if (most := tolerance.bound(self.match.comparison.residual(references)) - allowed) <= 0:
+                break
+        return most
+
+    @cached_property
+    def _residual(self) -> Residual | None:
+        """`None` if no difference is noticed."""
+        if not self._can_tell or self._most_nats <= 0:
+            return None
         tolerance, comparison, references = (
             tolerances().alone,
             self.match.comparison,
             self.references,
         )
-        # The cheapest come first, and one of them often clears the frame.
-        residuals = map(comparison.residual, (self.shared.nearest, self.shared, references))
-        if not self._can_tell or any(tolerance.bound(each) <= self._caution for each in residuals):
-            return None
         held_out = comparison.views.held_out(references.photos[0])
-        return tolerance.nats(comparison.residual(references), held_out)
+        return self._mapped(
+            tolerance.nats(comparison.residual(references), held_out) - self._caution
+        )
+
+    def _mapped(self, nats: NDArray[np.float32]) -> Residual:
+        cell, steepness = self.match.comparison.frame.side // MAP_SIDE, tolerances().alone.steepness
+        residual = Residual(nats, steepness, lambda cells: self.match.in_frame(cells * cell - 0.5))
+        return residual.with_limit(self.limit)
 
     @cached_property
     def _unlike(self) -> dict[object, float]:
@@ -187,25 +202,20 @@ class TurntableFindings:
             off = abs(off + change * near / self.references.step) - near * _STRETCH_PER_DEGREE
             off = max(off, 0)
         tint = comparison.color_fit(self.shared.photos[0]).tint
-        return {"color": tint / _OTHER_TINT, "proportions": abs(off) / _OTHER_STRETCH}
+        unlike = tint / _OTHER_TINT / self.limit, abs(off) / _OTHER_STRETCH / self.limit
+        return dict(zip(("color", "proportions"), unlike, strict=True))
 
     @property
     def _likeness(self) -> NDArray[np.uint8]:
         return self.match.comparison.likeness(self.references.photos[0]).patch.pixels
 
-    def _flaw(self, cells: NDArray[np.bool_], nats: NDArray[np.float32]) -> Flaw:
-        strongest = float(nats[cells].max())
-        core = cells & (nats > strongest - 2)
+    def _flaw(self, found: Place, nats: NDArray[np.float32]) -> Flaw:
+        core = found.cells & (nats > found.nats - 2)
         rows, columns = np.nonzero(core)
         left, right = (float(x) + 0.5 - MAP_SIDE / 2 for x in (columns.min(), columns.max()))
         place = self._place(_Spot(left, right, round(rows.mean()), self._color(core)))
-        log_odds, aside = (
-            min(_PRIOR - self._caution + strongest, _MOST_ALONE),
-            _aside((left + right) / 2),
-        )
-        return Flaw(
-            self._box(cells), log_odds, self.marks_tell or self._is_no_dirt(cells), aside, place
-        )
+        telling = self.marks_tell or self._is_no_dirt(found.cells)
+        return Flaw(found.box, found.log_odds, telling, _aside((left + right) / 2), place)
 
     def _is_no_dirt(self, cells: NDArray[np.bool_]) -> bool:
         """Dirt is small, leaves the shape alone, and takes away nothing but a highlight."""
@@ -231,13 +241,8 @@ class TurntableFindings:
 
     def _worst_box(self) -> Box:
         glance = self.match.comparison.glance(self.shared)
-        return self._box(glance.levels >= 0.7 * glance.worst) if glance.worst else self.box
-
-    def _box(self, cells: NDArray[np.bool_]) -> Box:
-        left, top, width, height = cv2.boundingRect(cells.view(np.uint8))
-        corners = [(x, y) for x in (left, left + width) for y in (top, top + height)]
-        cell = self.match.comparison.frame.side // MAP_SIDE
-        return box_around(self.match.in_frame(np.multiply(corners, cell) - 0.5))
+        worst = glance.levels >= 0.7 * glance.worst
+        return self._mapped(worst.astype(np.float32)).box(worst) if glance.worst else self.box
 
 
 def _aside(x: float) -> float:

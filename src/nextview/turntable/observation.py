@@ -25,9 +25,11 @@ _REPEAT = 0.15
 
 
 class TurntableObservation(Observation):
-    def __init__(self, match: TurntableMatch, symmetry: Callable[[int], int]) -> None:
+    def __init__(
+        self, match: TurntableMatch, symmetry: Callable[[int], int], limit: float = 1.0
+    ) -> None:
         self.match, self.odds, self.box = match, match.odds, match.box
-        self.picture = match.cutout.rgba
+        self.picture, self._limit = match.cutout.rgba, limit
         self._closer = CloserLook(match, symmetry)
         ranking, temperature = match.ranking, match.gallery.calibration.temperature
         self.behind = {ranking.face: 0.0} | {
@@ -113,6 +115,7 @@ class TurntableObservation(Observation):
                 fits,
                 marks_tell=bool(gallery.near_duplicates.of(face)),
                 inspect=inspect,
+                limit=self._limit,
             )
         return self._findings[key]
 

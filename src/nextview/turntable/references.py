@@ -15,7 +15,7 @@ from nextview.imaging.face import Face
 from nextview.imaging.patch import Patch
 from nextview.turntable.colors import ColorFit, color_fit
 from nextview.turntable.interpolation import Stencil, held_out_stencil
-from nextview.turntable.residual import MAP_SIDE, Map, Residual, residual, spread
+from nextview.turntable.residual import MAP_SIDE, ColorResidual, Map, residual, spread
 
 FARTHEST_REFERENCE = 16.5
 """Degrees between a frame and a reference view beyond which no detail can be checked."""
@@ -112,7 +112,7 @@ class Comparison:
         self.views, self.frame, self._aligner = views, frame, Aligner(frame)
         self._likenesses: dict[PhotoKey, Likeness] = {}
         self._color_fits: dict[PhotoKey, ColorFit] = {}
-        self._residuals: dict[References, Residual] = {}
+        self._residuals: dict[References, ColorResidual] = {}
 
     def likeness(self, photo: PhotoKey) -> Likeness:
         if photo not in self._likenesses:
@@ -125,11 +125,11 @@ class Comparison:
             self._color_fits[photo] = color_fit(*patches, self.likeness(photo).light)
         return self._color_fits[photo]
 
-    def glance(self, references: References) -> Residual:
+    def glance(self, references: References) -> ColorResidual:
         """Against the nearest alone. The other can only lessen it, so often this is enough."""
         return self.residual(references.nearest)
 
-    def residual(self, references: References) -> Residual:
+    def residual(self, references: References) -> ColorResidual:
         if references not in self._residuals:
             patches = [self.likeness(photo).patch for photo in references.photos]
             rises = self.views.rises(references.face)

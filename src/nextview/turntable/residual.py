@@ -31,7 +31,7 @@ Map = NDArray[np.uint8]
 """(MAP_SIDE, MAP_SIDE): the worst difference in each cell, in gray levels at a usual exposure."""
 
 
-class Residual(NamedTuple):
+class ColorResidual(NamedTuple):
     levels: Map
     worst: int
     usual: float
@@ -42,7 +42,7 @@ class Residual(NamedTuple):
 
 def residual(
     frame: Patch, likenesses: Sequence[Patch], gaps: Sequence[float], rises: bool = False
-) -> Residual:
+) -> ColorResidual:
     """If the camera `rises`, parallax moves a place up and down as well as sideways."""
     widths = [1 + int(_PARALLAX * frame.side * min(gap, _WIDEST_GAP)) for gap in gaps]
     reaches = [(width if rises else 1, width) for width in widths]
@@ -64,7 +64,7 @@ def residual(
         added = _counted(_outside(frame.pixels, low, high), frame.solid, solid, frame.gain)
         levels = cv2.max(_coarse(added), reduce(cv2.min, moved, missed[0]))
     worst, usual = _worst_and_usual(levels, frame.solid)
-    return Residual(levels, worst, usual, gaps[0])
+    return ColorResidual(levels, worst, usual, gaps[0])
 
 
 def differences(frame: Patch, likeness: Patch) -> NDArray[np.uint8]:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.turntable.references import FINE_STEP, LOOSER, SURE_GAP, Comparison, References
-from nextview.turntable.residual import Map, Residual, spread
+from nextview.turntable.residual import ColorResidual, Map, spread
 from nextview.turntable.shared_views import GalleryViews
 from nextview.turntable.tolerance import tolerances
 
@@ -69,7 +69,7 @@ def most_nats(references: References, rivals_gap: float) -> float:
     return max(_MOST_NATS * min(_SURE_STEP / step, 1) - unfair, 0)
 
 
-def least_left(rivals: Sequence[Residual]) -> dict[float, Map]:
+def least_left(rivals: Sequence[ColorResidual]) -> dict[float, Map]:
     """For a hypothesis at the gap of each, the least of all their spread residuals in each cell."""
     least: dict[float, Map] = {}
     for each in rivals:

@@ -16,7 +16,7 @@ import numpy as np
 from nextview.turntable.colors import SHADE_ACCIDENT
 from nextview.turntable.gallery import Gallery
 from nextview.turntable.references import LOOSER, PhotoKey, References, ReferenceViews
-from nextview.turntable.residual import Residual
+from nextview.turntable.residual import ColorResidual
 from nextview.turntable.tolerance import tolerances
 
 _USUAL_GAP, _USUAL_RIVAL = 4, 6
@@ -30,7 +30,7 @@ class Difference(NamedTuple):
     """Of one photo from another."""
 
     other: PhotoKey
-    residual: Residual
+    residual: ColorResidual
     detail: float
     """In nats, like `shade`."""
     shade: float

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nextview.kernels import kernel
-from nextview.turntable.residual import MAP_SIDE, Map, Residual
+from nextview.turntable.residual import MAP_SIDE, ColorResidual, Map
 
 FILE = Path(__file__).with_name("tolerance.json")
 _MOST_USUAL = 30.0
@@ -31,25 +31,25 @@ class Tolerance(NamedTuple):
     per_left: float
     """Of what good photos leave at that place: the reference's held-out neighbors, or a rival's."""
 
-    def nats(self, residual: Residual, left: Map) -> np.ndarray:
+    def nats(self, residual: ColorResidual, left: Map) -> np.ndarray:
         """For each cell, the log-likelihood ratio of a difference to none."""
         tolerance = self._level(residual) + np.float32(self.per_left) * left
         return self.steepness * np.log((residual.levels + np.float32(1)) / tolerance)
 
-    def most(self, residual: Residual, left: Map) -> float:
+    def most(self, residual: ColorResidual, left: Map) -> float:
         """The nats of the worst cell."""
         ratio = _worst_ratio(residual.levels, left, self._level(residual), self.per_left)
         return self.steepness * math.log(ratio)
 
-    def bound(self, residual: Residual) -> float:
+    def bound(self, residual: ColorResidual) -> float:
         """The most that `nats` can give, which needs no other photos."""
         return self.steepness * math.log((residual.worst + 1) / self._level(residual))
 
-    def exceeded(self, residual: Residual) -> float:
+    def exceeded(self, residual: ColorResidual) -> float:
         """The most of the cells, as a share, that can have nats."""
         return np.count_nonzero(residual.levels > int(self._level(residual))) / MAP_SIDE**2
 
-    def _level(self, residual: Residual) -> float:
+    def _level(self, residual: ColorResidual) -> float:
         usual = min(residual.usual, _MOST_USUAL)
         return self.least + self.per_gap * residual.gap**2 + self.per_usual * usual
 

@@ -106,6 +106,8 @@ class _Options(Schema):
     max_views: Annotated[int, Field(ge=1, le=64)] | None = None
     inspect: bool | None = None
     """Check every side; any difference blocks the name."""
+    anomaly_limit: float | None = None
+    """Raise it from 1 to pass more parts, lower it to catch more."""
     prior: dict[str, float] | None = None
     """Weights by label. Labels left out share 5%."""
     intrinsics: Intrinsics | None = None
