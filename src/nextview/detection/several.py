@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from nextview.detection.touching import halves
 from nextview.features.surface import MAP_SIDE, Region, read
 from nextview.imaging.canvas import Canvas, Window
 from nextview.imaging.change import changed_in
+from nextview.imaging.cutout import Box
 from nextview.imaging.frame import Frame
 from nextview.imaging.islands import Marks, overview
 
@@ -26,7 +26,8 @@ _LIKELY, _FEWEST_PLACES = 0.45, 10
 _NEW_SHARE, _MOST_FAILURES = 0.5, 12
 _THICKNESSES = 7.0
 """A blob that is wider than this many times half its thickness may be several parts."""
-_BUSY = 0.12
+_UNEXPLAINED = 0.15
+"""Of the frame. Rails, shadows and a few strangers take less."""
 _OTHER_HUE, _FEWEST_OF_A_HUE = 0.05, 40
 
 
@@ -38,14 +39,17 @@ class _Blob(NamedTuple):
     """Where it is thickest."""
 
 
-def all_parts(frame: Frame, is_known: Callable[[Region], bool]) -> Iterator[Region]:
+def all_parts(
+    frame: Frame, is_known: Callable[[Region], bool], *, only_on_tray: bool = False
+) -> Iterator[Region]:
+    """`only_on_tray` leaves out what has no bare tray all round, if that is searched otherwise."""
     canvas = frame.canvas
     rgb, inside, scale = overview(canvas)
     seams, changed = _seams(rgb), changed_in(frame, inside.shape[::-1])
     thin, thick, vague = (
         Marks.on_tray(rgb, inside) if changed is None else Marks.of(changed, inside)
     )
-    left = thin | thick
+    left, vague = thin | thick, vague & (not only_on_tray)
     if thick.any() or vague.any():
         likely = _parts_map(canvas, scale) > _LIKELY
         # The network trims shadows off what it sees, but also sees parts in a bare tray's sheen.
@@ -59,13 +63,27 @@ def all_parts(frame: Frame, is_known: Callable[[Region], bool]) -> Iterator[Regi
 
 
 def is_busy(canvas: Canvas) -> bool:
-    """Whether so much lies between the parts that they cannot be told from it."""
+    """Whether the bench has surroundings, or is so busy that parts cannot be told from it."""
+    things, inside, _ = _off_bench(canvas)
+    _, labels = cv2.connectedComponents(things.view(np.uint8))
+    rim = things & (cv2.erode(inside.view(np.uint8), np.ones((3, 3)), borderValue=0) == 0)
+    return bool(np.isin(labels, labels[rim])[inside].mean() > _UNEXPLAINED)
+
+
+def has_more(canvas: Canvas, known: Iterable[Box]) -> bool:
+    """Whether much besides these parts is not bare bench, so that others may lie on it."""
+    things, inside, scale = _off_bench(canvas)
+    for left, top, right, bottom in (np.multiply(box, scale).clip(0).astype(int) for box in known):
+        things[top : bottom + 1, left : right + 1] = False
+    return bool(things[inside].mean() > _UNEXPLAINED)
+
+
+def _off_bench(canvas: Canvas) -> tuple[NDArray[np.bool_], NDArray[np.bool_], float]:
+    """In an `overview`. The bench is the largest area that no seam divides."""
     rgb, inside, scale = overview(canvas)
-    if (seams := _seams(rgb))[inside].mean() < _BUSY:
-        return False
-    whole = read(canvas, replace(canvas.window(canvas.region, 1), camera=None))
-    backdrop = inside & ~_grown(_laid(whole, whole.parts, scale, inside.shape) > _LIKELY)
-    return bool(seams[backdrop].sum() > _BUSY * backdrop.sum())
+    _, areas = cv2.connectedComponents((inside & ~_seams(rgb)).view(np.uint8), None, 4)
+    bench = areas == 1 + np.bincount(areas.ravel(), minlength=2)[1:].argmax()
+    return inside & ~bench, inside, scale
 
 
 def _read_off(

@@ -71,14 +71,15 @@ def _with_islands(canvas: Canvas, parts: list[Region]) -> list[Region]:
         sure = [part for part in parts if part.is_solid and not _is_at_side(part, canvas)]
         if any(part.covers(box) or area / scale < COMPANY * _area(part) for part in sure):
             continue
-        part = next((each for each in parts if _overlap(each.box, box) > _SAME), None)
+        part = next((each for each in parts if overlap(each.box, box) > _SAME), None)
         part = part or read_part(canvas, read(canvas, canvas.window(box, MARGIN)))
-        if part and _overlap(part.box, box) > _SAME:
+        if part and overlap(part.box, box) > _SAME:
             parts = [*(each for each in parts if each is not part), replace(part, stands_out=True)]
     return parts
 
 
-def _overlap(one: Box, other: Box) -> float:
+def overlap(one: Box, other: Box) -> float:
+    """Their intersection over their union."""
     both = np.array([one, other])
     shared = np.prod((both[:, 2:].min(axis=0) - both[:, :2].max(axis=0)).clip(0))
     return float(shared / (np.prod(both[:, 2:] - both[:, :2], axis=1).sum() - shared))

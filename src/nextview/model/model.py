@@ -29,6 +29,7 @@ from nextview.imaging.read import read_background
 from nextview.imaging.types import ImageLike
 from nextview.inference.evidence import owners_of
 from nextview.inference.prior import Prior
+from nextview.meshes.backend import MeshBackend
 from nextview.meshes.solid import MeshFace
 from nextview.model import store
 from nextview.model.calibrate import Refit, calibrated, recalibrated
@@ -83,6 +84,11 @@ class Model:
         if not isinstance(self.objects, Objects) or self.objects.gallery is None:
             raise ModelError("This model has no gallery: it follows a paper, or has no turns.")
         return self.objects.gallery
+
+    @property
+    def meshes(self) -> MeshBackend | None:
+        own = self.objects.parts.get("meshes") if isinstance(self.objects, Objects) else None
+        return own if isinstance(own, MeshBackend) else None
 
     @property
     def motion_noise(self) -> Sequence[float] | None:

@@ -6,13 +6,13 @@ recognizer, which is shown all of its frames.
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Sequence
 from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from nextview.detection.several import is_busy
 from nextview.detection.single import showing
 from nextview.geometry.intrinsics import Intrinsics
 from nextview.geometry.rigid import degrees_apart
@@ -25,11 +25,13 @@ from nextview.recognition.following import Track, check_cameras
 from nextview.recognition.recognizer import Recognizer
 from nextview.recognition.result import Result
 
-MOST_MESHES, _SURE = 40, 7.0
+MOST_MESHES, _SURE = 64, 7.0
 _USUAL_FOCAL = 1.1
 """In lengths of the frame."""
 _LISTED, _LISTED_AGAIN = -2.0, 0.0
 """The least log odds of a mesh's likeliest detection, and of its others."""
+
+_log = logging.getLogger("nextview")
 
 
 class Cluttered(NamedTuple):
@@ -41,14 +43,15 @@ class Cluttered(NamedTuple):
     """One for each of `listed`."""
 
     @classmethod
-    def if_busy(cls, frame: Frame, appearance: object) -> Cluttered | None:
-        """`None` if its parts can be read off the backdrop, or cannot be sought."""
-        if not isinstance(appearance, MeshBackend) or frame.background is not None:
+    def of(cls, meshes: MeshBackend) -> Cluttered | None:
+        if (count := len(meshes.meshes.solids)) > MOST_MESHES:
+            _log.warning(
+                "This frame is cluttered, but only up to %d meshes are sought in clutter, and the "
+                "model has %d. Parts may be missed. Give a roi around the tray, or a background.",
+                *(MOST_MESHES, count),
+            )
             return None
-        meshes = appearance.meshes
-        if len(meshes.solids) > MOST_MESHES or not is_busy(frame.canvas):
-            return None
-        return cls(appearance, Detections.none_of(meshes))
+        return cls(meshes, Detections.none_of(meshes.meshes))
 
     def after(self, frame: Frame, recognizer: Callable[[], Recognizer], is_last: bool) -> Cluttered:
         canvas, (width, height) = copy(frame.canvas), frame.canvas.size

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.detection.single import parts_in
+from nextview.detection.single import overlap, parts_in
 from nextview.features.surface import Region
 from nextview.geometry.rigid import degrees_apart
 from nextview.imaging.frame import Frame
@@ -25,6 +25,7 @@ _GATE = 0.45
 _UNSURE_DEPTH = 0.25
 _LOCATED = 0.6
 """A part is where its best guess puts it, while it is no likelier a stranger than this."""
+_SAME_THING, _SAME_OUTLINE = 0.3, 0.75
 _PARALLAX, _DOUBTFUL, _SCRAP = 8.0, 0.03, 0.6
 
 
@@ -155,6 +156,19 @@ def assigned(tracks: Sequence[Track], parts: Sequence[Region], frame: Frame) -> 
     misses = np.minimum([[track.miss(ray) for ray in rays] for track in tracks], _GATE)
     pairs = np.transpose(linear_sum_assignment(misses)).tolist()
     return {track: part for track, part in pairs if misses[track, part] < _GATE}
+
+
+def merged(read: Sequence[Track], sought: Sequence[Track]) -> list[Track]:
+    """Each thing once, from those that were read off the bench and those sought by their meshes."""
+    dropped = set()
+    for one, other in product(read, sought):
+        boxes = one.result.box, other.result.box
+        shared = overlap(boxes[0], boxes[1]) if boxes[0] and boxes[1] else 0.0
+        if shared > _SAME_THING or one.is_same_as(other):
+            # A part's own outline shows a fault that its mesh's would paper over.
+            is_better = shared > _SAME_OUTLINE or one.result.probability > other.result.probability
+            dropped.add(other if is_better else one)
+    return [track for track in (*read, *sought) if track not in dropped]
 
 
 def check_cameras(earlier: Sequence[Track], later: Sequence[Track]) -> None:

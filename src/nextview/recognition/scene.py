@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nextview.detection.several import all_parts
+from nextview.detection.several import all_parts, has_more, is_busy
 from nextview.detection.single import MARGIN, showing
 from nextview.errors import OptionError
 from nextview.features.surface import Region, read
@@ -21,7 +21,7 @@ from nextview.imaging.types import ImageLike
 from nextview.meshes.vantage import Body, visible_share
 from nextview.model import Model
 from nextview.recognition.cluttered import Cluttered
-from nextview.recognition.following import Track, assigned, check_cameras
+from nextview.recognition.following import Track, assigned, check_cameras, merged
 from nextview.recognition.options import checked_numbers, checked_poses, require
 from nextview.recognition.pose_plan import best_pose, less_costs, novelty, unvisited_poses
 from nextview.recognition.recognizer import Places, Recognizer
@@ -51,6 +51,8 @@ class Scene:
 
     def reset(self) -> None:
         self._tracks: list[Track] = []
+        self._followed: list[Track] = []
+        self._appearance = self.model.appearance
         self._visited: list[NDArray[np.float64]] = []
         self._cluttered: Cluttered | None = None
 
@@ -70,18 +72,27 @@ class Scene:
         frame = self._recognizer().frame_of(image, at, None, roi)
         require(frame.view is None, "at", at, "a 4×4 world_from_camera, or leave it out")
         pose = frame.pose
-        if self._cluttered and self._cluttered.appearance is not self.model.appearance:
+        if self._appearance is not self.model.appearance:
             self.reset()  # The model has been edited.
         goes_on = pose is not None and bool(self._visited)
         visited = [] if pose is None else [*self._visited, pose]
         is_last = pose is None or self._is_last(visited)
-        cluttered = self._cluttered if goes_on else Cluttered.if_busy(frame, self.model.appearance)
-        if cluttered:
-            cluttered = cluttered.after(frame, self._recognizer, is_last)
-            self._tracks = list(cluttered.tracks)
-        else:
-            self._tracks = self._followed(self._tracks if goes_on else [], frame, is_last)
-        self._visited, self._cluttered = visited, cluttered
+        followed, cluttered = (self._followed, self._cluttered) if goes_on else ([], None)
+
+        # What lies on the bare bench is quick to read. Meshes are then sought in all that is left.
+        meshes = self.model.meshes if frame.background is None else None
+        is_sought = bool(cluttered or (meshes and is_busy(frame.canvas)))
+        if meshes and is_sought:
+            cluttered = cluttered or Cluttered.of(meshes)
+        only_on_tray = bool(cluttered) and meshes is self._appearance
+        followed = self._read(followed, frame, is_last, only_on_tray)
+        known = [box for track in followed if _is_known(track) and (box := track.result.box)]
+        if meshes and not is_sought and has_more(frame.canvas, known):
+            cluttered = Cluttered.of(meshes)
+        cluttered = cluttered and cluttered.after(frame, self._recognizer, is_last)
+
+        self._visited, self._followed, self._cluttered = visited, followed, cluttered
+        self._tracks = merged(followed, cluttered.tracks if cluttered else [])
         return [replace(track.result, views=max(len(visited), 1)) for track in self._tracks]
 
     def next_view(self, reachable: Places | None = None) -> NDArray[np.float64]:
@@ -108,11 +119,13 @@ class Scene:
             )
         return poses[best_pose(poses, scores, self._visited)].copy()
 
-    def _followed(self, tracks: list[Track], frame: Frame, is_last: bool) -> list[Track]:
+    def _read(
+        self, tracks: list[Track], frame: Frame, is_last: bool, only_on_tray: bool
+    ) -> list[Track]:
         """After reading the parts off the frame's backdrop."""
         started = cache(lambda part: Track(self._recognizer(), showing(frame, part), is_last))
         parts = sorted(
-            all_parts(frame, lambda part: _is_known(started(part))),
+            all_parts(frame, lambda part: _is_known(started(part)), only_on_tray=only_on_tray),
             key=lambda part: (part.box[1], part.box[0]),
         )
         owners = assigned(tracks, parts, frame)
