@@ -63,7 +63,7 @@ def logistic(
 def _weights(rows: Sequence[Row], shares: Mapping[str, float]) -> np.ndarray:
     groups = [(row.is_right, row.kind, row.origin) for row in rows]
     counts = Counter(groups)
-    weights = np.array([min(_USUAL_ROWS / counts[group], 1) for group in groups])
+    weights = np.array([min(_USUAL_ROWS / counts[group], 1.0) for group in groups])
     truths, kinds = np.array([g[0] for g in groups]), np.array([g[1] for g in groups])
     total, negatives = weights[truths].sum(), set(kinds[~truths])
     for kind in negatives:

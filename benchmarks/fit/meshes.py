@@ -26,7 +26,8 @@ from training.trials import DIFFERENT, visible_difference
 
 _BRICKS, _OTHERS = ("three-cameras", "belt", "overhead"), ("cad/mustard", "cad/t-less")
 _RANKED_BY = "cost", "verdict", "difference"
-_SHARES = {"kin": 0.15, "thing": 0.85}
+_KNOWN_BY = "difference", "concentration", "hidden", "smallness", "edges"
+_SHARES = {"kin": 0.1, "thing": 0.9}
 """Of all strangers. Kin are the best among dozens of look-alikes, which few strangers are."""
 _TRIED_ALONE, _DECAY, _MISREAD = 3, 3.0, 0.003
 
@@ -125,6 +126,7 @@ def ranks(choices: Sequence[Choice]) -> Calibrator:
 def fit(found: Sequence[Choice | Row]) -> None:
     write("mesh-ranks", [each for each in found if isinstance(each, Choice)], ranks)
     rows = [each for each in found if isinstance(each, Row)]
+    rows = [row._replace(cues={name: row.cues[name] for name in _KNOWN_BY}) for row in rows]
     write("meshes", rows, lambda own: logistic(own, _DECAY, _SHARES))
 
 
