@@ -38,7 +38,7 @@ def placed(mesh, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_pose_is_that_of_the_files_own_axes_and_its_covariance_holds(model, seed):
     part, rng = placed(MESHES["bracket"], seed)
-    result = recognized(model, part, rng, 0.25)
+    result = recognized(model, part, rng, 0.25, camera_error=(0.1, 0.0003))
     assert result.label == "bracket" and result.size_checked and result.views >= 2
     pose = result.world_from_object
     assert np.abs(part._replace(pose=pose).vertices - part.vertices).max() < 0.002

@@ -103,7 +103,7 @@ def test_a_shade_counts_once_however_often_it_is_seen():
 def sized(azimuth, *surprises):
     return SimpleNamespace(
         view=View(azimuth),
-        match=SimpleNamespace(best_faces=range(len(surprises))),
+        ranking=SimpleNamespace(best_faces=range(len(surprises))),
         placement_surprise=lambda face: np.array([surprises[face], 0.0]),
     )
 

@@ -21,7 +21,7 @@ from nextview.render.surface import MASK, NORMAL
 _MOST_AGAIN, _OTHER_COLOR = 5.0, -3.0
 _LIMIT, _STEEPNESS = 5.0, 4.0
 """In the verifier's map. Real parts stray from their CAD, so one frame seldom settles it."""
-_NOTICED, _SUSPECT, _USUAL_ELSEWHERE = -4.0, -3.2, -2.0
+_NOTICED, _USUAL_ELSEWHERE = -4.0, -2.0
 """Nats, under that limit."""
 _NATS_AGAIN, _SURE, _VAGUE_WEIGHT = 2.0, 2.15, 4.0
 _STILL_SHOWS = 70.0
@@ -64,9 +64,7 @@ class MeshFindings:
             place = self._place(np.argwhere(each.cells & (self._residual.nats == each.nats))[0])
             aside = np.degrees(np.arcsin((self.fit.crop_pose.rotation @ place[1])[0].clip(-1, 1)))
             where = place, self.side_is_known, self.is_placed
-            flaws.append(
-                Flaw(each.box, each.log_odds, True, float(aside), where, each.nats > _SUSPECT)
-            )
+            flaws.append(Flaw(each.box, each.log_odds, True, float(aside), where, suspect=True))
         return flaws
 
     def second_look(self, flaw: Flaw) -> float:

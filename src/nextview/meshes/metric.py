@@ -181,7 +181,7 @@ def sharpened(poses: Sequence[Located], sightings: Sequence[Sighting], solid: in
     better = [s._replace(error=(s.error[0] / _BETTER, s.error[1] / _BETTER)) for s in sightings]
     fine = _joined(better, solid)[0]
     is_same = degrees_between(fine.rotation @ symmetries, pose.rotation).min() < _SAME_POSE
-    if is_same and fine.joined == pose.joined and fine.nats + fine.size_nats >= pose.nats:
+    if is_same and fine.joined == pose.joined and fine.nats + fine.size_nats > pose.nats - 1:
         return fine.at_true_size()._replace(covariance=answer.covariance)
     return answer
 

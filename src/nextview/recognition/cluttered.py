@@ -25,7 +25,7 @@ from nextview.recognition.following import Track, check_cameras
 from nextview.recognition.recognizer import Recognizer
 from nextview.recognition.result import Result
 
-MOST_MESHES, _SURE = 64, 7.0
+MOST_MESHES = 64
 _USUAL_FOCAL = 1.1
 """In lengths of the frame."""
 _LISTED, _LISTED_AGAIN = -2.0, 0.0
@@ -71,10 +71,8 @@ class Cluttered(NamedTuple):
             if track.recognizer.world.sizing:  # Otherwise it was taken for a part of the rig.
                 listed.append(detection)
                 tracks.append(track)
-        is_joined = any(len(f.leader.supports) > 1 and f.presence() > _SURE for f in listed)
-        in_sight = [track for track in tracks if track.result.box]
-        if not is_joined:
-            check_cameras(self.tracks, in_sight)
+        if not any(track.confirms_cameras for track in tracks):
+            check_cameras(self.tracks, [track for track in tracks if track.result.box])
         return later._replace(listed=listed, tracks=tracks)
 
     def _track(

@@ -25,7 +25,7 @@ _GATE = 0.45
 _UNSURE_DEPTH = 0.25
 _LOCATED = 0.6
 """A part is where its best guess puts it, while it is no likelier a stranger than this."""
-_SAME_THING, _SAME_OUTLINE = 0.3, 0.75
+_KNOWN, _SAME_THING, _SAME_OUTLINE = 0.3, 0.3, 0.75
 _PARALLAX, _DOUBTFUL, _SCRAP = 8.0, 0.03, 0.6
 
 
@@ -76,6 +76,15 @@ class Track:
         recognizer = self.recognizer
         is_located = recognizer.world.bodies and recognizer.stranger_probability < _LOCATED
         return recognizer.world.bodies[0] if is_located else None
+
+    @property
+    def is_known(self) -> bool:
+        return self.recognizer.stranger_probability < _KNOWN
+
+    @property
+    def confirms_cameras(self) -> bool:
+        """Whether several frames agree on where it is."""
+        return self.is_known and self.result.size_checked
 
     def follow(self, frame: Frame | None, is_last: bool, *, is_sure: bool) -> None:
         """Unless `is_sure` that the frame shows this part, it counts only if it bears that out."""
@@ -173,13 +182,10 @@ def merged(read: Sequence[Track], sought: Sequence[Track]) -> list[Track]:
 
 def check_cameras(earlier: Sequence[Track], later: Sequence[Track]) -> None:
     """Raises if the later parts are the earlier ones, once cameras' poses are read otherwise."""
+    sizings = ([track.recognizer.world.sizing for track in each] for each in (earlier, later))
     firsts, seconds = (
-        [
-            first
-            for t in each
-            if (s := t.recognizer.world.sizing) and (first := s.sightings[0]).nats > 0
-        ]
-        for each in (earlier, later)
+        [first for sizing in each if sizing for first in sizing.sightings[:1] if first.nats > 0]
+        for each in sizings
     )
     pairings = (
         ((one, other), solid)

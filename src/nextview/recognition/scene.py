@@ -29,7 +29,7 @@ from nextview.recognition.result import Result, Status
 
 _WORTH_A_LOOK = 0.3
 """The share of a located part that must be in sight."""
-_SETTLED_WEIGHT, _KNOWN = 0.1, 0.3
+_SETTLED_WEIGHT = 0.1
 
 
 class Scene:
@@ -86,7 +86,7 @@ class Scene:
             cluttered = cluttered or Cluttered.of(meshes)
         only_on_tray = bool(cluttered) and meshes is self._appearance
         followed = self._read(followed, frame, is_last, only_on_tray)
-        known = [box for track in followed if _is_known(track) and (box := track.result.box)]
+        known = [box for track in followed if track.is_known and (box := track.result.box)]
         if meshes and not is_sought and has_more(frame.canvas, known):
             cluttered = Cluttered.of(meshes)
         cluttered = cluttered and cluttered.after(frame, self._recognizer, is_last)
@@ -125,7 +125,7 @@ class Scene:
         """After reading the parts off the frame's backdrop."""
         started = cache(lambda part: Track(self._recognizer(), showing(frame, part), is_last))
         parts = sorted(
-            all_parts(frame, lambda part: _is_known(started(part)), only_on_tray=only_on_tray),
+            all_parts(frame, lambda part: started(part).is_known, only_on_tray=only_on_tray),
             key=lambda part: (part.box[1], part.box[0]),
         )
         owners = assigned(tracks, parts, frame)
@@ -134,7 +134,7 @@ class Scene:
         for number, track in enumerate(tracks):
             part = parts[owners[number]] if number in owners else self._sought(track, frame)
             track.follow(showing(frame, part) if part else None, is_last, is_sure=number in owners)
-        if tracks and not any(track.result.size_checked and _is_known(track) for track in tracks):
+        if tracks and not any(track.confirms_cameras for track in tracks):
             check_cameras(tracks, list(map(started, parts)))
         tracks = [*tracks, *(each for each in new if not any(map(each.is_same_as, tracks)))]
         return [track for track in tracks if not track.is_a_ghost(tracks)]
@@ -160,10 +160,6 @@ class Scene:
     def _is_last(self, visited: Sequence[NDArray[np.float64]]) -> bool:
         spent = self._reachable is not None and not unvisited_poses(self._reachable, visited).any()
         return spent or len(visited) >= self.max_views
-
-
-def _is_known(track: Track) -> bool:
-    return track.recognizer.stranger_probability < _KNOWN
 
 
 def _poses(reachable: Places) -> NDArray[np.float64]:
