@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from nextview.evidence.calibrator import Calibrator
-
 
 class Match(NamedTuple):
     owner: int
     """The object's number in its backend."""
     score: float
     """Which object it is: a log-likelihood among the matches of one region."""
-    cues: Mapping[str, float]
-    """Whether it is that object. They depend on no other that is enrolled."""
+    known: float
+    """Whether it is that object: a calibrator's log odds, from cues that depend on no other."""
 
 
 class Standings(NamedTuple):
@@ -25,9 +23,9 @@ class Standings(NamedTuple):
     """The log odds that each would have over something else, if it led."""
 
     @classmethod
-    def of(cls, matches: Iterable[Match], calibrator: Calibrator) -> Standings:
+    def of(cls, matches: Iterable[Match]) -> Standings:
         ranked = sorted(matches, key=lambda match: -match.score)
-        known = {each.owner: calibrator.odds(each.cues).known for each in ranked}
+        known = {each.owner: each.known for each in ranked}
         return cls({each.owner: each.score for each in ranked}, known)
 
     def leader(self, without: int | None = None) -> int | None:

@@ -24,6 +24,8 @@ _SAME_POSE, _HELD = 14.0, 2.0
 _CLOSE_NATS, _MOST_SPINS = 7.0, 36
 _SAME_SCORE = 0.3
 """What two alignments of one picture may differ by."""
+_IN_CLUTTER = 2.0
+"""The nats that a busy backdrop costs a true fit. The search there has its own odds besides."""
 _HOPELESS = 1.8
 """A pose is not followed up if its coarse cost is this many times the best one's."""
 
@@ -37,11 +39,8 @@ class Fit(NamedTuple):
     differs: NDArray[np.float32]
     color: float
     """The nats for a textured mesh's colors over any others."""
-
-    @property
-    def known(self) -> float:
-        """The log odds of its shape over something else."""
-        return calibrator("meshes").odds(self.cues).known
+    known: float
+    """The log odds of its shape over something else."""
 
 
 def fits_to(region: Region, solids: Sequence[Solid], found: Sequence[Aligned]) -> list[Fit]:
@@ -50,7 +49,8 @@ def fits_to(region: Region, solids: Sequence[Solid], found: Sequence[Aligned]) -
     for (solid, crop_pose, _), each in zip(found, verified(region, placed), strict=True):
         shape = solids[solid].shape
         color = color_evidence(region, shape, crop_pose) if shape.textured else 0.0
-        fits.append(Fit(solid, crop_pose, each.score + color, *each, color))
+        known = calibrator("meshes").odds(each.cues).known + _IN_CLUTTER * region.is_traced
+        fits.append(Fit(solid, crop_pose, each.score + color, *each, color, known))
     return fits
 
 

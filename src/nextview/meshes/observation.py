@@ -10,7 +10,7 @@ from copy import copy
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.evidence.calibrator import Odds, calibrator
+from nextview.evidence.calibrator import Odds
 from nextview.evidence.match import Match, Standings
 from nextview.evidence.observation import Observation
 from nextview.geometry.crop_pose import degrees_between
@@ -50,14 +50,12 @@ class MeshObservation(Observation):
 
         self._weights = {solid: self._weighed(solid) for solid in self._fits}
         self.best_fits = {s: self._fits[s][w.argmax()][0] for s, w in self._weights.items()}
-        matches = (
-            Match(s, float(w.max()), self.best_fits[s].cues) for s, w in self._weights.items()
+        self.standings = Standings.of(
+            Match(
+                solid, float(self._weights[solid].max()), fit.known + min(fit.color, _MOST_BY_COLOR)
+            )
+            for solid, fit in self.best_fits.items()
         )
-        scores, by_shape = Standings.of(matches, calibrator("meshes"))
-        known = {
-            s: by_shape[s] + min(fit.color, _MOST_BY_COLOR) for s, fit in self.best_fits.items()
-        }
-        self.standings = Standings(scores, known)
         odds, self._levels = meshes.confidence.weighed(self.standings)
         self.odds = Odds(min(odds.known, fitted.ceiling))
         spans = meshes.spans

@@ -84,7 +84,9 @@ class Track:
     @property
     def confirms_cameras(self) -> bool:
         """Whether several frames agree on where it is."""
-        return self.is_known and self.result.size_checked
+        sizing = self.recognizer.world.sizing
+        sound = sum(each.nats > 0 for each in sizing.sightings) if sizing else 0
+        return sound > 1 and self.is_known and self.result.size_checked
 
     def follow(self, frame: Frame | None, is_last: bool, *, is_sure: bool) -> None:
         """Unless `is_sure` that the frame shows this part, it counts only if it bears that out."""
