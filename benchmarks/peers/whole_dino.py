@@ -21,7 +21,7 @@ def tokens(rgb: np.ndarray, rows: int, columns: int) -> tuple[np.ndarray, np.nda
     patches = backbone.patches_of(cv2.resize(rgb, size, interpolation=filter_))
     session, learned = _network()
     inputs = {"patches": patches, "positions": backbone.positions(learned, rows, columns)}
-    found = session.run(None, inputs)[0]
+    found = session.run(None, inputs)[0][:, -backbone.WIDTH :]
     found /= np.linalg.norm(found, axis=1, keepdims=True)
     return found[0], found[-len(patches) :]
 

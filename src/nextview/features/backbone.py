@@ -5,7 +5,7 @@ The graph is built from the publisher's weights, so that no converted copy has t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -127,22 +127,24 @@ class Graph:
 
 def build(graph: Graph) -> tuple[bytes, Weights]:
     """The graph from `patches` and `positions` to (patches, channels), and its constants."""
-    (x, extra), kept = _embedded(graph), []
-    for index in range(BLOCKS[-1]):
-        x = graph.block(x, f"encoder.layer.{index}")
-        if index + 1 in BLOCKS:
-            kept.append(graph.left(x))
-    tokens = graph("Slice", graph("Concat", *kept, axis=1), _ints(extra), _ints(2**31))
-    return graph.finished(_INPUTS, tokens)
+    x, extra = _embedded(graph)
+    kept = graph("Concat", *_after_blocks(graph, x, BLOCKS), axis=1)
+    return graph.finished(_INPUTS, graph("Slice", kept, _ints(extra), _ints(2**31)))
 
 
 def build_whole(graph: Graph) -> tuple[bytes, Weights]:
-    """The same, to the publisher's output: the class token, the registers and then the patches."""
-    x = _embedded(graph)[0]
-    for index in range(_DEPTH):
-        x = graph.block(x, f"encoder.layer.{index}")
+    """The same with the publisher's output beside it, and the class token and registers first."""
+    *kept, last = _after_blocks(graph, _embedded(graph)[0], (*BLOCKS, _DEPTH))
     gain, offset = graph.weights["layernorm.weight"], graph.weights["layernorm.bias"]
-    return graph.finished(_INPUTS, graph("Add", graph("Mul", graph.left(x), gain), offset))
+    published = graph("Add", graph("Mul", last, gain), offset)
+    return graph.finished(_INPUTS, graph("Concat", *kept, published, axis=1))
+
+
+def _after_blocks(graph: Graph, x: str, blocks: Sequence[int]) -> Iterator[str]:
+    for index in range(blocks[-1]):
+        x = graph.block(x, f"encoder.layer.{index}")
+        if index + 1 in blocks:
+            yield graph.left(x)
 
 
 def _embedded(graph: Graph) -> tuple[str, int]:

@@ -43,23 +43,29 @@ class Network:
 
 
 class _Backbone(Network):
-    def __init__(self, graph: type[backbone.Graph]) -> None:
+    def __init__(self, built: Callable[[backbone.Weights], tuple[bytes, backbone.Weights]]) -> None:
         super().__init__(self._from_weights)
-        self._graph, self.positions = graph, lru_cache(maxsize=16)(self._positions)
+        self._built, self._positions_for = built, lru_cache(maxsize=16)(self._positions)
+
+    def tokens(self, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
+        positions = self._positions_for(*_grid(rgb))
+        return self.run(None, {"patches": backbone.patches_of(rgb), "positions": positions})[0]
 
     def _from_weights(self) -> tuple[bytes, backbone.Weights]:
         from safetensors.numpy import load
 
         weights = load(read_weights())
         self._embeddings = weights["embeddings.position_embeddings"]
-        return backbone.build(self._graph(weights))
+        return self._built(weights)
 
     def _positions(self, rows: int, columns: int) -> NDArray[np.float32]:
         self.loaded()
         return backbone.positions(self._embeddings, rows, columns)
 
 
-_FINE, _ROUGH = _Backbone(backbone.Graph), _Backbone(ByteGraph)
+_FINE = _Backbone(lambda weights: backbone.build(backbone.Graph(weights)))
+_ROUGH = _Backbone(lambda weights: backbone.build(ByteGraph(weights)))
+_WHOLE = _Backbone(lambda weights: backbone.build_whole(ByteGraph(weights)))
 
 
 def tokens_of(rgb: NDArray[np.uint8], *, rough: bool = False) -> NDArray[np.float32]:
@@ -67,10 +73,17 @@ def tokens_of(rgb: NDArray[np.uint8], *, rough: bool = False) -> NDArray[np.floa
 
     `rough` ones take half the time. They serve a search, but cost a close look some accuracy.
     """
-    rows, columns = (side // backbone.PATCH for side in rgb.shape[:2])
-    network = _ROUGH if rough else _FINE
-    inputs = {"patches": backbone.patches_of(rgb), "positions": network.positions(rows, columns)}
-    return network.run(None, inputs)[0].reshape(rows, columns, -1)
+    return (_ROUGH if rough else _FINE).tokens(rgb).reshape(*_grid(rgb), -1)
+
+
+def whole_tokens_of(rgb: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The class token, and rough tokens with those of the network's last block beside them."""
+    tokens, (rows, columns) = _WHOLE.tokens(rgb), _grid(rgb)
+    return tokens[0, -backbone.WIDTH :], tokens[-rows * columns :].reshape(rows, columns, -1)
+
+
+def _grid(rgb: NDArray[np.uint8]) -> tuple[int, int]:
+    return rgb.shape[0] // backbone.PATCH, rgb.shape[1] // backbone.PATCH
 
 
 def require_weights() -> None:
