@@ -6,6 +6,7 @@ that it fills, which also tells parts from seams and shadows.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from nextview.imaging.types import Cutout
 
 MARGIN = 1.18
 """A window's side over its part's length."""
-_WELL_FRAMED, _ZOOMS = 0.68, 4
+_WELL_FRAMED, _ZOOMS, _SUBJECT = 0.68, 4, 0.4
 _LIKELY, _FEWEST_PLACES = 0.4, 4
 _SMALL, _FAMILIAR = 0.15, 1.5
 _MOST_PARTS, _COMPARABLE, _SAME = 3, 0.15, 0.4
@@ -44,7 +45,7 @@ def parts_in(frame: Frame) -> list[Region]:
             return []
         near = read(canvas, canvas.window(box_of(frame.cutout, frame.roll), MARGIN))
         return [found] if (found := read_part(canvas, near)) else []
-    whole = read(canvas, canvas.window(canvas.content, MARGIN if canvas.is_outlined else 1))
+    whole = frame.once(_whole)
     blobs = blobs_in(whole, whole.parts)
     parts: list[Region] = []
     for blob in blobs[:_MOST_PARTS]:
@@ -59,6 +60,30 @@ def parts_in(frame: Frame) -> list[Region]:
     if not canvas.is_outlined:
         parts = _with_islands(canvas, parts)
     return sorted(parts, key=lambda part: (not part.is_solid, _is_at_side(part, canvas)))
+
+
+def subjects_of(frame: Frame) -> Iterator[Region]:
+    """What a photo may be of, the likeliest first. Only those that are asked for cost a search."""
+    is_pointed_out = parts_in in frame.answers and _whole not in frame.answers
+    if not (is_pointed_out or frame.background is not None):
+        yield from frame.once(_in_middle)
+    yield from frame.once(parts_in)
+
+
+def _in_middle(frame: Frame) -> list[Region]:
+    """A large thing there is the subject, whatever lies behind it or holds it."""
+    whole, canvas = frame.once(_whole), frame.canvas
+    core = next(iter(blobs_in(whole, whole.central**3)), None)
+    if core is None or canvas.window(core.box, 1).side < _SUBJECT * whole.window.side:
+        return []
+    apart = (blob for blob in blobs_in(whole, whole.parts) if not whole.covers(blob.box))
+    others = (blob for blob in apart if not _reaches_edge(blob.box, canvas, whole.window.side))
+    return [whole] * all(blob.weight < COMPANY * core.weight for blob in others)
+
+
+def _whole(frame: Frame) -> Region:
+    canvas = frame.canvas
+    return read(canvas, canvas.window(canvas.content, MARGIN if canvas.is_outlined else 1))
 
 
 def _with_islands(canvas: Canvas, parts: list[Region]) -> list[Region]:
@@ -99,7 +124,7 @@ def cutout_for(frame: Frame, features: Features) -> Cutout | None:
 
 def cutout_so_far(frame: Frame) -> Cutout | None:
     """From whichever search has been made."""
-    if parts := frame.answers.get(parts_in):
+    if parts := frame.answers.get(parts_in) or frame.answers.get(_in_middle):
         return upright(parts[0].cutout(frame.canvas.size), frame.roll)
     return vars(frame).get("cutout")
 
@@ -129,8 +154,12 @@ def is_fixture(part: Region, canvas: Canvas, known: float) -> bool:
 
 
 def _is_at_edge(part: Region, canvas: Canvas) -> bool:
+    return _reaches_edge(part.box, canvas, part.window.side)
+
+
+def _reaches_edge(box: Box, canvas: Canvas, length: float) -> bool:
     outward = np.array([-1, -1, 1, 1])
-    return bool((outward * part.box >= outward * canvas.region - 0.03 * part.window.side).any())
+    return bool((outward * box >= outward * canvas.region - 0.03 * length).any())
 
 
 def _is_at_side(part: Region, canvas: Canvas) -> bool:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nextview.features.surface import SIDE, Region
 from nextview.imaging.islands import steps_in
 
-_SURE, _EDGE_SHARE = 0.98, 1 / 3
+_HEDGING, _SURE, _EDGE_SHARE = 4, 0.98, 1 / 3
 """A shadow's rim is faint beside the part's own edges."""
 _FEWEST_PLACES, _GAP = 40, 15
 """In pixels: an edge that is no speck of dust, and a break in one that is bridged."""
@@ -20,7 +20,9 @@ _FEWEST_PLACES, _GAP = 40, 15
 @lru_cache(maxsize=4)
 def tight_mask(region: Region) -> NDArray[np.bool_]:
     """(SIDE, SIDE). Where the network is unsure, the part is what the picture's edges enclose."""
-    chances = cv2.resize(region.central, (SIDE, SIDE))
+    # Before a busy backdrop, the network hedges on which of a part's pieces are the central one.
+    benefit = _HEDGING if region.is_alone else 1
+    chances = cv2.resize(np.minimum(region.parts, benefit * region.central), (SIDE, SIDE))
     _, labels = cv2.connectedComponents((chances >= chances.max() / 2).view(np.uint8))
     own = labels == 1 + np.bincount(labels.ravel())[1:].argmax()
     inside, steps = cv2.resize(region.inside, (SIDE, SIDE)) > 0.5, steps_in(region.rgb)
