@@ -28,6 +28,11 @@ class Face:
     """The RGBA cut-outs, read on demand."""
     photo_names: Sequence[str]
 
+    @property
+    def bar_to_inspection(self) -> str:
+        """Why no part can pass as this one, if too little is known of it."""
+        return ""
+
     def __str__(self) -> str:
         return self.label if self.name is None else f"{self.label} ({self.name})"
 

@@ -19,7 +19,7 @@ from nextview.imaging.frame import Frame
 from nextview.imaging.read import read_background
 from nextview.imaging.types import Cutout, ImageLike
 from nextview.inference.belief import Belief
-from nextview.inference.decision import Situation, Status
+from nextview.inference.decision import Situation, Status, Verdict
 from nextview.inference.planning import Outlook
 from nextview.inference.pose import SIGMAS, Pose
 from nextview.inference.prior import Prior
@@ -283,6 +283,10 @@ class Recognizer:
         verdict = step.world.reviewed(
             tactics.verdict(self._situation(step, pose, moves)), moves > 0
         )
+        if verdict.status is Status.IDENTIFIED and self._inspect:
+            leader = self._appearance.faces[tactics.run.belief.leader.face[0]]
+            if leader.bar_to_inspection:
+                verdict = Verdict(Status.AMBIGUOUS, leader.bar_to_inspection)
         result = result_of(tactics, verdict, pose, step.stranger, step.can_plan or bool(step.poses))
         if step.crowded:
             result = replace(result, status=Status.AMBIGUOUS, label=None, reason=_CROWDED)
