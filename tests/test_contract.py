@@ -154,9 +154,14 @@ def test_a_spoiled_frame_contradicts_nothing(kind):
 @each_kind
 @pytest.mark.parametrize("label", ALTERED)
 def test_a_model_of_one_object_names_no_other(kind, label):
+    sides = 75.0, 115.0, 285.0  # From these, its length and its hand both show.
     model = model_of(kind, ("bracket",))
-    # From these sides, its length and its hand both show.
-    results = shown(model, [label] * 3, (75.0, 115.0, 285.0), max_views=3)
+    if kind == "photos":
+        # Without angles, a part may differ from its photos as much as they do from each other.
+        near = (photo("bracket", side + step, 0) for side in sides for step in (-3, -1, 1, 3))
+        model = nextview.enroll([Photo(image, "bracket") for image in near])
+        assert shown(model, ["bracket"] * 3, sides, max_views=3)[-1].label == "bracket"
+    results = shown(model, [label] * 3, sides, max_views=3)
     assert [each.label for each in results] == [None] * 3
 
 

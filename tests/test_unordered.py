@@ -55,14 +55,54 @@ def test_a_stranger_is_unknown(model):
     assert result.status == "unknown"
 
 
-def test_inspection_finds_a_spot():
-    model = nextview.enroll([Photo(frame(PARTS["cam"], a), "cam") for a in (0, 2, 4, 6)])
-    good = frame(PARTS["cam"], 3)
-    assert Recognizer(model, inspect=True, max_views=1).observe(good).label == "cam"
-    good[74:90, 72:88] = np.indices((16, 16)).sum(axis=0)[..., None] // 3 % 2 * 255
-    result = Recognizer(model, inspect=True, max_views=1).observe(good)
-    left, top, right, bottom = result.differences[0].box
-    assert result.label is None and left < 80 < right and top < 82 < bottom
+def test_a_tiny_crop_is_enough_to_guess(model):
+    for label, mesh in PARTS.items():
+        tiny = Image.fromarray(frame(mesh, SHOWN[0])).resize((56, 56), Image.Resampling.BOX)
+        assert Recognizer(model).observe(np.array(tiny)).best_guess == label
+
+
+def test_a_photo_takes_under_60_kb(folder):
+    assert (folder.parent / "m.nv").stat().st_size < 60_000 * len(PARTS) * len(TAUGHT)
+
+
+def test_a_photo_of_something_else_is_left_out_and_reported(caplog):
+    photos = [Photo(frame(PARTS["cam"], azimuth), "cam") for azimuth in range(0, 20, 4)]
+    model = nextview.enroll([*photos, Photo(frame(PARTS["knob"]), "cam", name="stray.png")])
+    assert "stray.png: left out" in caplog.text and model.info()["cam"][0]["views"] == 5
+    assert Recognizer(model, max_views=1).observe(frame(PARTS["knob"], 3)).label is None
+
+
+def test_too_few_photos_and_a_part_that_is_taught_twice_are_warned_of(folder, caplog):
+    model = nextview.load(folder.parent / "m.nv")
+    model.add([Photo(frame(random_part(2), azimuth), "other") for azimuth in SHOWN[:2]])
+    assert "other: under 5 photos" in caplog.text and "looks the same" not in caplog.text
+    model.add([Photo(frame(PARTS["knob"], azimuth), "handle") for azimuth in SHOWN])
+    assert "handle looks the same as knob" in caplog.text
+
+
+def spotted(image):
+    image[76:86, 75:85] = np.indices((10, 10)).sum(axis=0)[..., None] // 3 % 2 * 255
+    return image
+
+
+def test_inspection_finds_a_spot_though_one_good_photo_had_it(caplog):
+    photos = [Photo(frame(PARTS["cam"], azimuth / 2), "cam") for azimuth in range(0, 16, 2)]
+    faulty = Photo(spotted(frame(PARTS["cam"], 2.5)), "cam", name="faulty.png")
+    model = nextview.enroll([*photos, faulty])
+    assert "faulty.png" in caplog.text and len(caplog.messages) == 1
+    passed, failed = (
+        Recognizer(model, inspect=True, max_views=1).observe(image)
+        for image in (frame(PARTS["cam"], 3.5), spotted(frame(PARTS["cam"], 3.5)))
+    )
+    left, top, right, bottom = failed.differences[0].box
+    assert (passed.label, failed.label) == ("cam", None) and left < 80 < right and top < 81 < bottom
+    assert passed.anomaly_score < 1 < failed.anomaly_score
+
+
+def test_under_eight_good_photos_no_part_passes(model):
+    recognizer = Recognizer(model, inspect=True, max_views=3)
+    *_, result = [recognizer.observe(frame(PARTS["cam"], azimuth)) for azimuth in SHOWN]
+    assert result.label is None and "Add at least 2 more" in result.reason
 
 
 def test_evaluate_takes_such_folders_and_knows_enrolled_photos(model, folder, tmp_path):

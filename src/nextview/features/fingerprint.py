@@ -9,7 +9,7 @@ from nextview.features.backbone import BLOCKS
 from nextview.features.network import FITTED
 from nextview.features.weights import SHA256
 
-_METHOD = 1
+_METHOD = 2
 """Raise it whenever the code comes to derive other records from the same mesh or photo."""
 
 

@@ -13,12 +13,14 @@ import zstandard
 from numpy.typing import NDArray
 
 from nextview.errors import ModelError
+from nextview.imaging import lossy
 from nextview.kernels import kernel
 
 SCHEMA = "CREATE TABLE blobs (id INTEGER PRIMARY KEY, data BLOB NOT NULL)"
 CHECKSUM_BYTES = 4
 _LARGEST_BLOB = 1 << 30
 _SIZE = struct.Struct("<HH")
+_LOSSY = _SIZE.pack(0, 0)
 # Photos hardly repeat themselves, so a small table of repeats is faster and no worse.
 _PACKING = zstandard.ZstdCompressionParameters.from_level(1, hash_log=8, write_checksum=True)
 
@@ -100,6 +102,8 @@ class Crops(Blobs, Sequence[NDArray[np.uint8]]):
         if isinstance(index, slice):
             return Crops(self.table, self._rows[index])
         data = self.unpacked(index)
+        if data.startswith(_LOSSY):
+            return lossy.decoded(data.removeprefix(_LOSSY))
         steps = np.frombuffer(data, np.uint8, offset=_SIZE.size).reshape(
             *_SIZE.unpack_from(data), 4
         )
@@ -120,6 +124,10 @@ def pack_crop(rgba: NDArray[np.uint8]) -> bytes:
     steps = rgba.copy()
     steps[1:] -= rgba[:-1]
     return pack(_SIZE.pack(*rgba.shape[:2]) + steps.tobytes())
+
+
+def pack_lossy_crop(rgba: NDArray[np.uint8]) -> bytes:
+    return pack(_LOSSY + lossy.encoded(rgba))
 
 
 @kernel

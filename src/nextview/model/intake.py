@@ -6,27 +6,29 @@ import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain
+from dataclasses import fields, replace
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 
-from nextview.detection.single import MARGIN, cutout_for, parts_in
+from nextview.detection.single import cutout_for, subjects_of
 from nextview.errors import ImageError, SourceError
 from nextview.features.choice import Features
-from nextview.features.surface import read
+from nextview.features.surface import Region
 from nextview.geometry.angles import view_distance
 from nextview.imaging.face import Face, is_among
 from nextview.imaging.frame import Frame
 from nextview.imaging.read import Picture, name_of, needing_memory
 from nextview.imaging.types import Cutout, Kind
 from nextview.meshes.solid import MeshFace, Solid, solid_records
-from nextview.model.blobs import Blobs, BlobTable, Crops, pack, pack_crop
-from nextview.photos.good_parts import Gathering
-from nextview.photos.views import UnorderedFace, Views
-from nextview.records import record_of
+from nextview.model.blobs import Blobs, BlobTable, Crops, pack, pack_crop, pack_lossy_crop
+from nextview.photos.description import Description, at_all_turns
+from nextview.photos.examples import Examples
+from nextview.photos.face import UnorderedFace, records_of
+from nextview.photos.pictures import picture_of
+from nextview.photos.teaching import MISFIT, doubtful_photos, faulty_photos, odds_of
 from nextview.render.mesh import Mesh
 from nextview.sources.mesh import Laid
 from nextview.sources.subject import FEWEST_VIEWS, MOST_PHOTOS, Photo, Subject, too_many_photos
@@ -90,15 +92,13 @@ def solid_of(glb: bytes, mesh: Mesh, textured: bool, turned_upright: bool) -> So
 
 
 def with_derived_records(face: UnorderedFace) -> UnorderedFace:
-    good, seen = Gathering(len(face.crops)), []
-    for crop in face.crops:
-        canvas = (frame := Frame(crop[..., :3].copy())).canvas
-        part = read(canvas, canvas.window(canvas.region, MARGIN))
-        seen.append(Views.of_photo(frame, part))
-        good.offer(canvas, part)
-    views = Views(*map(np.concatenate, zip(*seen, strict=True)))
-    records = views._replace(checksums=face.seen.checksums), good.fitted()
-    return replace(face, records=Blobs([pack(record_of(each._asdict())) for each in records]))
+    examples = Examples.of([at_all_turns(crop) for crop in face.crops])
+    return _unordered_face(face, examples, face.checksums.tolist())
+
+
+def _unordered_face(face: Face, examples: Examples, checksums: Sequence[int]) -> UnorderedFace:
+    stored = {each.name: getattr(face, each.name) for each in fields(Face)}
+    return UnorderedFace(**stored, records=Blobs(list(map(pack, records_of(examples, checksums)))))
 
 
 class FaceBuilder:
@@ -112,13 +112,13 @@ class FaceBuilder:
     def __len__(self) -> int:
         return len(self._crops)
 
-    def add(self, photo: Photo, cutout: Cutout) -> None:
+    def add(self, photo: Photo, cutout: Cutout, packed: bytes | None = None) -> None:
         name = photo_name(photo)
         if isinstance(photo.image, str | os.PathLike):
             name = PurePath(*PurePath(photo.image).parts[-2:]).as_posix()
         self._photos.append((name, replace(photo, image=b"", mask=None)))
         self._boxes.append((*cutout.box, *cutout.frame_size))
-        self._crops.append(pack_crop(cutout.rgba))
+        self._crops.append(packed or pack_crop(cutout.rgba))
 
     def face(self, label: str, name: str | None, prior: float, kind: Kind = "photos") -> Face:
         names, photos = zip(*self._photos, strict=True)
@@ -143,7 +143,7 @@ def cut_out_photo(photo: Photo, background: Picture | None, features: Features) 
 
 def is_enrolled(frame: Frame, faces: Sequence[Face], features: Features) -> bool:
     unordered = [face for face in faces if isinstance(face, UnorderedFace)]
-    if unordered and any(frame.checksum() in face.seen.checksums for face in unordered):
+    if unordered and any(frame.checksum() in face.checksums for face in unordered):
         return True
     turns = [face for face in faces if face.kind == "photos"]
     cutout = cutout_for(frame, features) if turns else None
@@ -211,24 +211,60 @@ def _turns(
     return Taken(faces, [_left_out(photo) for each in missed.values() for photo in each])
 
 
+class _Lesson(NamedTuple):
+    """One thing in a photo, described as it is stored."""
+
+    photo: Photo
+    cutout: Cutout
+    packed: bytes
+    turns: list[Description]
+    checksum: int
+
+    @classmethod
+    def of(cls, photo: Photo, frame: Frame, region: Region) -> _Lesson:
+        cutout = picture_of(frame.canvas, region)
+        turns = at_all_turns(Crops([packed := pack_lossy_crop(cutout.rgba)])[0])
+        return cls(
+            photo, replace(cutout, rgba=cutout.rgba[:0].copy()), packed, turns, frame.checksum()
+        )
+
+
 def _unordered(subject: Subject, photos: Sequence[Photo], background: Picture | None) -> Taken:
-    builder, good, seen, missed = FaceBuilder(), Gathering(len(photos)), [], []
-    for photo in photos:
-        frame = frame_of(photo, background)
-        with needing_memory(frame.name):
-            if not (parts := parts_in(frame)):
-                missed.append(photo)
-                continue
-            builder.add(photo, parts[0].cutout(frame.canvas.size))
-            seen.append(Views.of_photo(frame, parts[0]))
-            good.offer(frame.canvas, parts[0])
-    _check_enough(len(builder), 1, missed)
-    views = Views(*map(np.concatenate, zip(*seen, strict=True)))
-    records = Blobs([pack(record_of(each._asdict())) for each in (views, good.fitted())])
-    face = UnorderedFace(
-        **vars(builder.face(subject.label, None, 1.0, "unordered")), records=records
-    )
-    return Taken([face], [_left_out(photo) for photo in missed])
+    found = [(photo, next(_lessons_in(photo, background), None)) for photo in photos]
+    lessons, missed = [each for _, each in found if each], [p for p, each in found if not each]
+    _check_enough(len(lessons), 1, missed)
+    examples, notices = Examples.of([each.turns for each in lessons]), list(map(_left_out, missed))
+    if doubtful := doubtful_photos(examples):
+        sound = Examples.of([each.turns for n, each in enumerate(lessons) if n not in doubtful])
+        for number, odds in reversed(doubtful.items()):
+            # The first thing in it may be a rail or a neighbor.
+            others = islice(_lessons_in(photo := lessons[number].photo, background), 1, None)
+            if other := next((each for each in others if odds_of(each.turns[0], sound) > 0), None):
+                lessons[number] = other
+            elif odds < MISFIT:
+                del lessons[number]
+                notices.append(
+                    f"{photo_name(photo)}: left out, as what was found in it is unlike all other "
+                    f"photos of {subject.label}. If it shows a rare side, add more of that side."
+                )
+        examples = Examples.of([each.turns for each in lessons])
+    builder = FaceBuilder()
+    for each in lessons:
+        builder.add(each.photo, each.cutout, each.packed)
+    face = builder.face(subject.label, None, 1.0, "unordered")
+    face = _unordered_face(face, examples, [each.checksum for each in lessons])
+    notices += [
+        f"{name}: it differs from the other photos of {face} as a faulty part would, so an "
+        "inspection does not learn from it. If it is good, add more that are like it."
+        for name in faulty_photos(face, examples)
+    ]
+    return Taken([face], notices)
+
+
+def _lessons_in(photo: Photo, background: Picture | None) -> Iterator[_Lesson]:
+    frame = frame_of(photo, background)
+    with needing_memory(frame.name):
+        yield from (_Lesson.of(photo, frame, region) for region in subjects_of(frame))
 
 
 def _check_enough(count: int, fewest: int, missed: Sequence[Photo]) -> None:

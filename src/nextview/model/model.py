@@ -8,6 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,12 +35,13 @@ from nextview.meshes.solid import MeshFace
 from nextview.model import store
 from nextview.model.calibrate import Refit, calibrated, recalibrated
 from nextview.model.intake import is_enrolled, take_in
-from nextview.model.objects import Objects, confidences_in, turns_among
+from nextview.model.objects import Objects, confidences_in, turns_among, unordered_among
 from nextview.model.opened import Version
 from nextview.model.rebuild import misshapen, rebuilt
 from nextview.outputs import MODEL, locked
 from nextview.papers.gaussians import ViewGaussians
 from nextview.papers.presets import Preset, preset_for
+from nextview.photos.teaching import notices_on
 from nextview.turntable.calibration import Calibration
 from nextview.turntable.gallery import Gallery
 from nextview.workers import Work
@@ -130,6 +132,7 @@ class Model:
         work = Work(progress)
         faces = take_in(subjects, read_background(background), self._features, work)
         self._edit(set(added), faces, work)
+        _warn_of(faces, self.faces)
         return added
 
     def remove(self, *labels: str) -> None:
@@ -226,6 +229,7 @@ def enroll(
         return Model(ViewGaussians.fit(_with_angles(seen), paper, work))
     if len(turns_among(seen)) < len(seen):
         require_weights()  # Now, and not on the line where the model is first used.
+    _warn_of(seen, seen)
     return Model(Objects(chosen).edited(seen, work))
 
 
@@ -287,7 +291,7 @@ def _objects_in(path: Path, contents: store.Contents, features: Features) -> Obj
             gallery = None
     objects = Objects(features, gallery=gallery, confidences=confidences_in(contents.fitted))
     if is_current or not uses_networks:
-        objects = objects.restored(faces, contents.arrays)
+        objects = replace(objects, faces=faces)
     else:
         faces = faces if contents.format == 1 else rebuilt(faces, work)
         _log.warning("%s", _notice_of_rebuild(path, misshapen(contents.faces, faces)))
@@ -307,6 +311,11 @@ def _notice_of_rebuild(path: Path, repaired: Sequence[str]) -> str:
             "earlier verdicts of this model may be wrong."
         )
     return f"{notice} `nextview upgrade` or `save` keeps this, and spares the next load the wait."
+
+
+def _warn_of(added: Sequence[Face], faces: Sequence[Face]) -> None:
+    for notice in notices_on(unordered_among(added), unordered_among(faces)):
+        _log.warning("%s", notice)
 
 
 def _info_on(face: Face) -> dict[str, Any]:

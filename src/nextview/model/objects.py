@@ -18,14 +18,11 @@ from nextview.imaging.face import Face
 from nextview.meshes.backend import MeshBackend
 from nextview.meshes.solid import MeshFace
 from nextview.photos.backend import PhotoBackend
-from nextview.photos.likeness import Likeness, held_out_trials
-from nextview.photos.views import UnorderedFace
+from nextview.photos.face import UnorderedFace
 from nextview.turntable.backend import TurntableBackend
 from nextview.turntable.gallery import Gallery
 from nextview.turntable.trials import edited_gallery, fit_gallery
 from nextview.workers import Work
-
-_LIKENESS = "likeness/"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +32,6 @@ class Objects:
     faces: Sequence[Face] = ()
     """In the order of enrollment."""
     gallery: Gallery | None = None
-    likeness: Likeness | None = None
     confidences: Mapping[str, Confidence] = field(default_factory=dict)
     """What `calibrate` found for "meshes" and for "unordered" photos."""
 
@@ -49,9 +45,9 @@ class Objects:
             parts["turns"] = TurntableBackend(self.gallery)
         if meshes := [face for face in self.faces if isinstance(face, MeshFace)]:
             parts["meshes"] = MeshBackend(meshes, self.confidences.get("meshes", Confidence()))
-        if self.likeness:
+        if unordered := unordered_among(self.faces):
             confidence = self.confidences.get("unordered", Confidence())
-            parts["unordered"] = PhotoBackend(_unordered(self.faces), self.likeness, confidence)
+            parts["unordered"] = PhotoBackend(unordered, confidence)
         return parts
 
     @cached_property
@@ -66,34 +62,19 @@ class Objects:
         return max((tuple(noise) for noise in noises if noise), default=None)
 
     def edited(self, faces: Sequence[Face], work: Work) -> Objects:
-        gallery, likeness, unordered = None, None, _unordered(faces)
+        gallery = None
         if turns := turns_among(faces):
             gallery = (
                 edited_gallery(self.gallery, turns, work)
                 if self.gallery
                 else fit_gallery(turns, self.features, work)
             )
-        if unordered:
-            same = unordered == _unordered(self.faces)
-            likeness = (
-                self.likeness if same else Likeness.fit(unordered, held_out_trials(unordered))
-            )
-        return replace(self, faces=faces, gallery=gallery, likeness=likeness)
+        return replace(self, faces=faces, gallery=gallery)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         values, arrays = self.gallery.stored() if self.gallery else ({}, {})
-        if self.likeness:
-            arrays |= {_LIKENESS + k: np.asarray(v) for k, v in self.likeness._asdict().items()}
         values["confidences"] = {name: vars(each) for name, each in self.confidences.items()}
         return values | {"fingerprint": fingerprint()}, arrays
-
-    def restored(self, faces: Sequence[Face], arrays: Mapping[str, np.ndarray]) -> Objects:
-        """With the stored faces, and what was fitted to those that are not in the gallery."""
-        likeness = None
-        if _unordered(faces):
-            strange, slope, traits = (arrays[_LIKENESS + name] for name in Likeness._fields)
-            likeness = Likeness(strange, float(slope), traits)
-        return replace(self, faces=faces, likeness=likeness)
 
 
 def confidences_in(values: Mapping[str, Any]) -> dict[str, Confidence]:
@@ -104,5 +85,5 @@ def turns_among(faces: Sequence[Face]) -> list[Face]:
     return [face for face in faces if face.kind == "photos"]
 
 
-def _unordered(faces: Sequence[Face]) -> list[UnorderedFace]:
+def unordered_among(faces: Sequence[Face]) -> list[UnorderedFace]:
     return [face for face in faces if isinstance(face, UnorderedFace)]

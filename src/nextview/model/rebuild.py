@@ -12,7 +12,7 @@ from nextview.imaging.face import Face
 from nextview.meshes.solid import MeshFace
 from nextview.model.blobs import BlobTable
 from nextview.model.intake import moved_to_table, solid_of, with_derived_records
-from nextview.photos.views import UnorderedFace
+from nextview.photos.face import UnorderedFace
 from nextview.render.mesh import Mesh
 from nextview.render.symmetry import are_one_shape
 from nextview.workers import Work

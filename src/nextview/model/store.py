@@ -22,7 +22,7 @@ from nextview.model import blobs
 from nextview.model.blobs import Blobs, Crops
 from nextview.model.opened import OpenedFile, Version, connect, unreadable, version_of
 from nextview.outputs import MODEL, locked, unwritable
-from nextview.photos.views import UnorderedFace
+from nextview.photos.face import UnorderedFace
 
 FORMAT = 3
 _APPLICATION_ID = int.from_bytes(b"NXVW")

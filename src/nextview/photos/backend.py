@@ -3,56 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.detection.single import is_fixture, parts_in
+from nextview.detection.single import is_fixture, subjects_of
 from nextview.evidence.backend import Backend
+from nextview.evidence.calibrator import calibrator
 from nextview.evidence.confidence import Confidence
-from nextview.evidence.match import Standings
-from nextview.evidence.observation import Observation
+from nextview.evidence.match import Match, Standings
+from nextview.evidence.observation import STRANGE, Observation
 from nextview.features.surface import Region
-from nextview.imaging.canvas import Canvas
-from nextview.imaging.frame import Frame, box_around
-from nextview.inference.evidence import Box, Flaw, Sights
+from nextview.imaging.frame import Frame
+from nextview.inference.evidence import Sights
+from nextview.photos.cues import cues_among, known
+from nextview.photos.description import Description
+from nextview.photos.face import UnorderedFace, most_alike
+from nextview.photos.findings import PhotoFindings
 from nextview.photos.good_parts import GoodParts
-from nextview.photos.likeness import Likeness
-from nextview.photos.patches import Patches
-from nextview.photos.views import UnorderedFace, similarities, traits_of
-from nextview.records import arrays_of
+from nextview.photos.pictures import Silhouette, picture_of
 
-_ANY_VIEW = 2.0
-_PASSED, _NATS_PER_SIGMA = 2.25, 2.5
-"""A place is listed from this many σ above the good parts' worst ones."""
-_LISTED_FROM, _MOST_FLAWS = -3.0, 4
+_ANY_VIEW, _COMPARED = 2.0, 16
+_SAME_LOOK = 0.05
+"""The squared distance of two gists within which frames share their errors."""
 
 
 class PhotoBackend(Backend):
     faces: Sequence[UnorderedFace]
 
-    def __init__(
-        self, faces: Sequence[UnorderedFace], likeness: Likeness, confidence: Confidence
-    ) -> None:
-        self.faces, self.likeness, self.confidence = faces, likeness, confidence
-        self.good_parts = lru_cache(maxsize=32)(
-            lambda face: GoodParts(**arrays_of(faces[face].records, 1))
-        )
+    def __init__(self, faces: Sequence[UnorderedFace], confidence: Confidence) -> None:
+        self.faces, self.confidence = faces, confidence
+        self._examples = lru_cache(maxsize=8 * _COMPARED)(lambda face: faces[face].examples())
+        self.good_parts = lru_cache(maxsize=8)(lambda face: GoodParts(faces[face].crops))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PhotoBackend, (self.faces, self.likeness, self.confidence)
+        return PhotoBackend, (self.faces, self.confidence)
 
     def observe(self, frame: Frame) -> PhotoObservation | None:
-        if not (parts := frame.once(parts_in)):
-            return None
-        alike = similarities(self.faces, Patches.of(frame.canvas, parts[0]))
-        standings = self.likeness.standings(alike, traits_of(parts[0]))
-        observation = PhotoObservation(self, frame.canvas, parts[0], standings)
-        return None if is_fixture(parts[0], frame.canvas, observation.odds.known) else observation
+        """Of the first thing in the frame that resembles an object, or else is no fixture."""
+        strange = []
+        for region in subjects_of(frame):
+            seen = PhotoObservation(self, frame, region)
+            if not is_fixture(region, frame.canvas, seen.odds.known):
+                if seen.odds.known > STRANGE:
+                    return seen
+                strange.append(seen)
+        return next(iter(strange), None)
+
+    def matches(self, part: Description) -> list[Match]:
+        compared = most_alike(part.gist, self.faces, _COMPARED)
+        found = cues_among(part, list(map(self._examples, compared)))
+        return [
+            Match(face, calibrator("photos-which").odds(cues.which).known, cues.whether)
+            for face, cues in zip(compared, found, strict=True)
+        ]
 
     def forecast(self, sights: Sights) -> NDArray[np.float64]:
         """Any new side is worth as much as any other."""
@@ -72,65 +78,27 @@ class PhotoBackend(Backend):
 
 
 class PhotoObservation(Observation):
-    def __init__(
-        self, backend: PhotoBackend, canvas: Canvas, region: Region, standings: Standings
-    ) -> None:
-        self._appearance, self._canvas, self.region, self.box = backend, canvas, region, region.box
-        self.standings, self.picture = standings, region.rgb
-        self.odds, self.behind = backend.confidence.weighed(standings)
-        self._findings: dict[tuple[int, bool], UnorderedFindings] = {}
+    def __init__(self, backend: PhotoBackend, frame: Frame, region: Region) -> None:
+        self._backend, self.region, self._limit = backend, region, frame.anomaly_limit
+        self._cutout = picture_of(frame.canvas, region)
+        self.box, self.picture = region.box, region.rgb
+        part = Description.of(Silhouette(self._cutout.rgba))
+        self._gist = part.gist
+        matches = backend.matches(part)
+        scores = {each.owner: each.score for each in matches}
+        self.standings = Standings(scores, {each.owner: known(each.cues) for each in matches})
+        self.odds, self.behind = backend.confidence.weighed(self.standings)
+        self._findings: dict[int | None, PhotoFindings] = {}
 
     def apart(self, other: PhotoObservation) -> float:
-        return np.inf
+        return float(np.square(self._gist - other._gist).sum()) / _SAME_LOOK
 
     def findings(
         self, face: int, azimuth: float, elevation: float, slack: float, inspect: bool
-    ) -> UnorderedFindings:
-        # A stranger is compared closely too, to say where it differs.
-        key = face, inspect or self.odds.known + self.behind[face] < 0
-        if key not in self._findings:
-            good = self._appearance.good_parts(face) if key[1] else None
-            self._findings[key] = UnorderedFindings(self._canvas, self.region, good)
+    ) -> PhotoFindings:
+        if (key := face if inspect else None) not in self._findings:
+            is_compared = inspect and not self._backend.faces[face].bar_to_inspection
+            good = self._backend.good_parts(face) if is_compared else None
+            residual = good.residual(self._cutout).with_limit(self._limit) if good else None
+            self._findings[key] = PhotoFindings(self.region, residual)
         return self._findings[key]
-
-
-@dataclass(frozen=True, eq=False)
-class UnorderedFindings:
-    canvas: Canvas
-    region: Region
-    good_parts: GoodParts | None
-    checked: None = None
-    anomaly: None = None
-
-    @property
-    def box(self) -> Box:
-        return self.region.box
-
-    @property
-    def outline(self) -> list[NDArray[np.float64]]:
-        coverage = cv2.resize(self.region.central, None, fx=3, fy=3)
-        return self.region.outline_of(coverage, holes=False)
-
-    @cached_property
-    def flaws(self) -> list[Flaw]:
-        if self.good_parts is None:
-            return []
-        deviations, matrix = self.good_parts.residual(self.canvas, self.region)
-        log_odds = _LISTED_FROM + _NATS_PER_SIGMA * (deviations - _PASSED)
-        count, regions, stats, _ = cv2.connectedComponentsWithStats(
-            (log_odds > _LISTED_FROM).view(np.uint8)
-        )
-        flaws = []
-        for region in range(1, count):
-            left, top, width, height, _ = stats[region]
-            corners = [(x, y, 1) for x in (left - 1, left + width) for y in (top - 1, top + height)]
-            flaws.append(
-                Flaw(
-                    box_around(corners @ matrix.T), float(log_odds[regions == region].max()), False
-                )
-            )
-        return sorted(flaws, key=lambda flaw: -flaw.log_odds)[:_MOST_FLAWS]
-
-    def second_look(self, flaw: Flaw) -> float:
-        """Without angles, it is not known whether another frame shows the same place."""
-        return 0.0

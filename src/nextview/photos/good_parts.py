@@ -1,157 +1,104 @@
-"""What good parts show from close up, and how far a part's patches lie from all of that.
+"""What good parts show at each place, and how far a part lies from that.
 
-Each patch is compared with its nearest among all good photos (Roth et al. 2022), once the part
-is turned as they were. Where good parts differ among themselves, more is allowed.
+Each patch is compared with the nearest that a good photo has (Roth et al. 2022), but only near its
+own place, so that a feature which is missing or has moved is a difference too.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import product
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 
-from nextview.features.backbone import PATCH
-from nextview.features.surface import Region
+from nextview.evidence.residual import Residual
+from nextview.features.backbone import PATCH, WIDTH
+from nextview.features.network import whole_tokens_of
 from nextview.geometry.rigid import unit
-from nextview.imaging.canvas import Canvas
-from nextview.meshes.align import Target
-from nextview.meshes.templates import Moments, normalized
-from nextview.photos.patches import Tokens, fine_tokens
-from nextview.render.surface import MASK
+from nextview.imaging import lossy
+from nextview.imaging.types import Cutout
+from nextview.photos.alignment import Grid, Pose
+from nextview.photos.limits import SCALES, Limit
+from nextview.photos.pictures import alone, in_cells
 
-_MOST_PHOTOS = 60
-_ROLLS = np.radians(np.arange(0, 360, 2))
-_DIMENSIONS, _WHITENING = 256, 0.35
-_NEIGHBORS, _ALLOWED = 10, 0.5
-_TOUCHES, _ELONGATED, _NEAR_AXIS = 0.01, 0.3, np.radians(12)
-_USUAL_WORST, _USUAL_SPREAD, _USUAL_PHOTOS = 0.3, 0.04, 4
-"""Of a good part's worst place, where there are too few photos to tell."""
+_MOST_PHOTOS = 32
+_REACH, _FAR = 2, 0.015
+"""In patches; and what one loses for lying one away, by the square."""
+_BY_CHANCE, _STEEPNESS = 0.01, 10.0
 
 
-class Residual(NamedTuple):
-    deviations: NDArray[np.float32]
-    """A map, in σ of the good parts' worst places above their mean."""
-    matrix: NDArray[np.float64]
-    """2×3, from its cells to the frame."""
+class GoodParts:
+    def __init__(self, pictures: Sequence[NDArray[np.uint8]]) -> None:
+        chosen = np.unique(np.linspace(0, len(pictures) - 1, _MOST_PHOTOS).round().astype(int))
+        own = [pictures[number] for number in chosen.tolist()]
+        self._grid, poses = Grid.around(own)
+        tokens, covers = map(np.array, zip(*map(self._read, own, poses), strict=True))
+        self._mean, self._covered = tokens.mean(axis=(0, 1, 2)), np.median(covers, axis=0) > 0.5
+        self._patches = self._compared(tokens)
+        misses = self._misses(self._patches)
+        self._limits = self._limits_of(misses, covers)
+        outliers = (limit.outlier(_BY_CHANCE) for limit in self._limits)
+        odd = sorted({each for each in outliers if each is not None})
+        self.faulty: list[int] = chosen[odd].tolist()
+        """The pictures that differ from the others as a faulty part would. They teach nothing."""
+        if odd:
+            self._patches = np.delete(self._patches, odd, axis=0)
+            misses = np.delete(np.delete(misses, odd, axis=0), odd, axis=1)
+            self._limits = self._limits_of(misses, np.delete(covers, odd, axis=0))
 
-
-class GoodParts(NamedTuple):
-    layouts: NDArray[np.float16]
-    """(photos, numbers): each upright part's shape and colors, to turn others by."""
-    mean: NDArray[np.float32]
-    basis: NDArray[np.float16]
-    patches: NDArray[np.int8]
-    spacing: NDArray[np.float32]
-    """(patches,): how far each is from those of the other photos."""
-    worst: NDArray[np.float64]
-    """The mean and σ of the worst place in a photo that is held out."""
-
-    def residual(self, canvas: Canvas, region: Region) -> Residual:
-        grids = fine_tokens(canvas, region, upright(region, list(self.layouts))[0])
-        excess = self._excess(grids, unit(self.patches.astype(np.float32)), self.spacing)
-        matrix = grids[0].matrix * (PATCH / 2, PATCH / 2, 1)
-        return Residual((excess - self.worst[0]) / self.worst[1], matrix)
-
-    @classmethod
-    def fit(
-        cls, layouts: Sequence[NDArray[np.float16]], photos: Sequence[Sequence[Tokens]]
-    ) -> GoodParts:
-        own = [np.concatenate([grid.tokens[_on_part(grid)] for grid in grids]) for grids in photos]
-        tokens, owners = np.concatenate(own), np.repeat(np.arange(len(own)), list(map(len, own)))
-        mean = tokens.mean(axis=0, dtype=np.float32)
-        centered = tokens - mean
-        variances, axes = np.linalg.eigh(centered.T @ centered / len(centered))
-        basis = (axes / (variances + variances.mean()) ** _WHITENING)[:, -_DIMENSIONS:].astype(
-            np.float16
-        )
-        patches = unit(centered @ basis)
-        spacing = np.full(len(patches), _USUAL_WORST, np.float32)
-        parts = cls(
-            np.array(layouts),
-            mean,
-            basis,
-            np.rint(127 * patches).astype(np.int8),
-            spacing,
-            np.zeros(2),
-        )
-        held_out = [owners == photo for photo in range(len(photos))] if len(photos) > 1 else []
-        for out in held_out:
-            spacing[out] = 1 - (patches[out] @ patches[~out].T).max(axis=1)
-        worst = [
-            parts._excess(grids, patches[~out], spacing[~out]).max()
-            for grids, out in zip(photos, held_out, strict=False)
+    def residual(self, part: Cutout) -> Residual:
+        # As the good photos were stored, or the lack of JPEG's traces would be a difference.
+        pose = self._grid.pose_of(rgba := lossy.decoded(lossy.encoded(part.rgba)))
+        tokens, cover = self._read(rgba, pose)
+        (misses,) = self._misses(self._compared(tokens[None]))
+        ratios = [
+            limit.ratios(scale.pooled(misses, self._on_part(cover)), scale.alarms)
+            for scale, limit in zip(SCALES, self._limits, strict=True)
         ]
-        # The median, as a photo or two may show a side that no other does.
-        center = np.median([*worst, _USUAL_WORST])
-        squares = len(worst) * (1.48 * np.median(np.abs(np.subtract(worst or center, center)))) ** 2
-        spread = np.sqrt(
-            (squares + _USUAL_PHOTOS * _USUAL_SPREAD**2) / (len(worst) + _USUAL_PHOTOS)
-        )
-        return parts._replace(worst=np.array([center, spread]))
+        step = (part.box[2] - part.box[0]) / part.rgba.shape[1]
 
-    def _excess(
-        self, grids: Sequence[Tokens], patches: NDArray[np.float32], spacing: NDArray[np.float32]
-    ) -> NDArray[np.float32]:
-        """On cells of half a patch, in the first grid."""
-        maps = []
-        for grid in grids:
-            on_part = _on_part(grid)
-            cosines = (
-                unit((grid.tokens[on_part] - self.mean) @ self.basis.astype(np.float32)) @ patches.T
-            )
-            count = min(_NEIGHBORS, len(patches))
-            near = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
-            excess = np.zeros(on_part.shape, np.float32)
-            excess[on_part] = 1 - cosines.max(axis=1) - _ALLOWED * spacing[near].mean(axis=1)
-            maps.append(excess.repeat(2, axis=0).repeat(2, axis=1))
-        return cv2.blur((maps[0][:-1, :-1] + maps[1][1:, 1:]) / 2, (2, 2))
+        def in_frame(cells: NDArray[np.float64]) -> NDArray[np.float64]:
+            return self._grid.in_picture(cells * PATCH, pose) * step + part.box[:2]
 
+        return Residual(_STEEPNESS * np.log(np.max(ratios, axis=0)), _STEEPNESS, in_frame)
 
-class Gathering:
-    """Takes the photos of one good part, one at a time, and keeps an even choice of them."""
+    def _read(self, rgba: NDArray[np.uint8], pose: Pose) -> tuple[NDArray[np.float32], ...]:
+        """The sum of two middle blocks' tokens, and each one's cover."""
+        rgb, cover = self._grid.laid(rgba, pose)
+        tokens = whole_tokens_of(alone(rgb, cover))[1]
+        return tokens[..., WIDTH : 2 * WIDTH] + tokens[..., 2 * WIDTH : 3 * WIDTH], in_cells(cover)
 
-    def __init__(self, photos: int) -> None:
-        self._stride, self._offered = 1 + (photos - 1) // _MOST_PHOTOS, 0
-        self._layouts: list[NDArray[np.float16]] = []
-        self._photos: list[list[Tokens]] = []
+    def _compared(self, tokens: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Slightly blurred, as where the grid happens to cut a thread says nothing of the part."""
+        return unit(gaussian_filter(unit(tokens - self._mean), 0.6, radius=1, axes=(1, 2)))
 
-    def offer(self, canvas: Canvas, region: Region) -> None:
-        if self._offered % self._stride == 0:
-            roll, layout = upright(region, self._layouts)
-            self._layouts.append(layout)
-            self._photos.append(fine_tokens(canvas, region, roll))
-        self._offered += 1
+    def _misses(self, patches: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(pictures, good photos, rows, columns), from (pictures, rows, columns, channels)."""
+        own, good = patches.transpose(1, 2, 0, 3), self._patches.transpose(1, 2, 3, 0)
+        best = np.full((*own.shape[:3], good.shape[3]), -1, np.float32)
+        for shift in product(range(-_REACH, _REACH + 1), repeat=2):
+            here, there = (_overlap(own.shape, [sign * s for s in shift]) for sign in (-1, 1))
+            alike = own[here] @ good[there] - np.float32(_FAR * math.hypot(*shift) ** 2)
+            np.maximum(best[here], alike, out=best[here])
+        return 1 - best.transpose(2, 3, 0, 1)
 
-    def fitted(self) -> GoodParts:
-        return GoodParts.fit(self._layouts, self._photos)
+    def _on_part(self, cover: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Also where it should be, as a piece may have broken off."""
+        return self._covered | (cover >= cover.max() / 20)
+
+    def _limits_of(self, misses: NDArray[np.float32], covers: NDArray[np.float32]) -> list[Limit]:
+        held_out = [
+            (np.delete(own, number, axis=0), self._on_part(covers[number]))
+            for number, own in enumerate(misses)
+        ]
+        return [Limit.of([scale.pooled(*each) for each in held_out]) for scale in SCALES]
 
 
-def upright(
-    region: Region, layouts: Sequence[NDArray[np.float16]]
-) -> tuple[float, NDArray[np.float16]]:
-    """The roll that makes a part most like one of the `layouts`, and its own layout there."""
-    maps = Target.of(region).levels[1][0]
-    moments, sums = Moments.of(maps[..., MASK]), cv2.moments(region.central)
-    stretch = complex(sums["mu20"] - sums["mu02"], 2 * sums["mu11"]) / (
-        sums["mu20"] + sums["mu02"] + 1e-9
+def _overlap(shape: Sequence[int], shift: Sequence[int]) -> tuple[slice, ...]:
+    """The rows and columns that stay within a map when it is shifted."""
+    return tuple(
+        slice(max(s, 0), max(n + min(s, 0), 0)) for n, s in zip(shape, shift, strict=False)
     )
-    roll = axis = float(np.angle(stretch)) / 2
-    if layouts:
-        turned, known = np.hstack(normalized(maps, moments, _ROLLS)), np.array(layouts, np.float32)
-        distances = (
-            np.square(turned).sum(axis=1)[:, None]
-            + np.square(known).sum(axis=1)
-            - 2 * turned @ known.T
-        )
-        roll = float(_ROLLS[distances.min(axis=1).argmin()])
-        # A long part's axis is more exact, and keeps small errors from adding up over the photos.
-        off_axis = (roll - axis + np.pi / 2) % np.pi - np.pi / 2
-        roll -= off_axis * (abs(stretch) > _ELONGATED and abs(off_axis) < _NEAR_AXIS)
-    return roll, np.hstack(normalized(maps, moments, np.array([roll])))[0].astype(np.float16)
-
-
-def _on_part(grid: Tokens) -> NDArray[np.bool_]:
-    return grid.cover >= min(_TOUCHES, grid.cover.max())
