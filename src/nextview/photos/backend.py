@@ -56,7 +56,7 @@ class PhotoBackend(Backend):
         compared = most_alike(part.gist, self.faces, _COMPARED)
         found = cues_among(part, list(map(self._examples, compared)))
         return [
-            Match(face, calibrator("photos-which").odds(cues.which).known, cues.whether)
+            Match(face, calibrator("photos-which").odds(cues.which).known, known(cues.whether))
             for face, cues in zip(compared, found, strict=True)
         ]
 
@@ -84,9 +84,7 @@ class PhotoObservation(Observation):
         self.box, self.picture = region.box, region.rgb
         part = Description.of(Silhouette(self._cutout.rgba))
         self._gist = part.gist
-        matches = backend.matches(part)
-        scores = {each.owner: each.score for each in matches}
-        self.standings = Standings(scores, {each.owner: known(each.cues) for each in matches})
+        self.standings = Standings.of(backend.matches(part))
         self.odds, self.behind = backend.confidence.weighed(self.standings)
         self._findings: dict[int | None, PhotoFindings] = {}
 
