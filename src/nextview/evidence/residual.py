@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.imaging.frame import box_around
-from nextview.inference.evidence import LISTED, Box
+from nextview.inference.evidence import LISTED, Box, HeatMap
 
 MOST_ALONE = 1.0
 """The log odds of a flaw by one frame, which cannot rule out a finger or a highlight."""
+CLEAR = 6.0
+"""The log odds of a flaw that can be neither, and so fails an inspection at once."""
 _MOST_PLACES = 4
 
 
@@ -41,6 +43,12 @@ class Residual(NamedTuple):
     def anomaly(self) -> float:
         """Of the worst place, in units of the limit."""
         return math.exp(float(self.nats.max()) / self.steepness)
+
+    @property
+    def heat_map(self) -> HeatMap:
+        height, width = self.nats.shape
+        corners = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float64)
+        return HeatMap(np.exp(self.nats / np.float32(self.steepness)), self.in_frame(corners))
 
     def with_limit(self, limit: float) -> Residual:
         """In units of a limit that is this many times as far."""

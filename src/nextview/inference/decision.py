@@ -14,6 +14,7 @@ from nextview.inference.planning import Outlook
 NO_FRAME = "Nothing stands out from the backdrop. Check the camera's view."
 _MOST_STRANGER_RISK = 0.01
 _SURE_STRANGER = 0.995
+_NO_LIKENESS = 0.9
 _SETTLED = 0.02
 
 
@@ -60,6 +61,8 @@ class Situation(NamedTuple):
     """Whether no swap explains the frames."""
     is_unconfirmed: bool = False
     """Whether the belief rests on one frame that contradicts the earlier ones."""
+    has_failed: bool = False
+    """Whether a likely flaw has had its second looks, so that more views would only put it off."""
 
     @property
     def separated(self) -> float:
@@ -95,8 +98,9 @@ class RiskRule:
             if now.moves_left and now.has_sides_left():
                 return Verdict(Status.UNDECIDED, "Some sides are still to be inspected.")
             return self._on_pose(now)
-        if now.stranger >= (_SURE_STRANGER if now.moves_left else 0.5):
-            if now.flawed > now.belief.unknown:
+        if now.has_failed or now.stranger >= (_SURE_STRANGER if now.moves_left else 0.5):
+            # A stranger differs everywhere, so its flaws are surer still than that it is one.
+            if now.belief.unknown < min(now.flawed, _NO_LIKENESS):
                 return Verdict(Status.UNKNOWN, f"It differs from {_leader(now)}, the nearest.")
             return Verdict(Status.UNKNOWN, "The views fit no enrolled object.")
         if not now.moves_left:

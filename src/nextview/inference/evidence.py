@@ -90,6 +90,15 @@ class Flaw(NamedTuple):
     """Whether it is worth a second look, however unlikely it is by this frame alone."""
 
 
+class HeatMap(NamedTuple):
+    """How far each place of a frame lies from the good examples."""
+
+    scores: NDArray[np.float32]
+    """(rows, columns), in units of the limit that is in force."""
+    corners: NDArray[np.float64]
+    """(4, 2): the map's top left, top right, bottom right and bottom left, in frame pixels."""
+
+
 class Findings(Protocol):
     """One frame beside one face, which is aligned with it."""
 
@@ -106,6 +115,10 @@ class Findings(Protocol):
     @property
     def anomaly(self) -> float | None:
         """How far the worst place is from the good examples, in units of the frame's limit."""
+
+    @property
+    def heat_map(self) -> HeatMap | None:
+        """`None` if its places were not compared."""
 
     @property
     def checked(self) -> NDArray[np.bool_] | None:

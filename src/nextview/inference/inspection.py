@@ -59,6 +59,12 @@ class Inspection:
         return max((each for each in found if each is not None), default=None)
 
     @property
+    def has_failed(self) -> bool:
+        """Whether an inspection's second looks have been taken, and left a flaw likely."""
+        worst = self.worst if self._run.setup.inspect else None
+        return bool(worst and worst.log_odds > 0 and self._later(worst) >= _SECOND_LOOKS)
+
+    @property
     def doubted_view(self) -> View | None:
         return self._run.frames[self.worst.frame].view if self.worst else None
 
@@ -120,8 +126,10 @@ class Inspection:
 
     def _is_open(self, doubt: Doubt) -> bool:
         """Whether its place has neither been found sound, nor been sought often enough."""
-        later = sum(index > doubt.frame for index in self.findings)
-        return doubt.log_odds > doubt.flaw.log_odds - 1 and later < _SECOND_LOOKS
+        return doubt.log_odds > doubt.flaw.log_odds - 1 and self._later(doubt) < _SECOND_LOOKS
+
+    def _later(self, doubt: Doubt) -> int:
+        return sum(index > doubt.frame for index in self.findings)
 
     def _second_looks(self, index: int, flaw: Flaw) -> float:
         """A false difference often shows in every view, so those that agree count as a few."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from nextview.evidence.residual import MOST_ALONE, Residual
 from nextview.features.surface import MAP_SIDE, Region
 from nextview.geometry.rigid import degrees_apart
-from nextview.inference.evidence import Box, Flaw
+from nextview.inference.evidence import Box, Flaw, HeatMap
 from nextview.meshes.fitting import Fit
 from nextview.meshes.mesh_set import MeshSet, in_sight
 from nextview.render.shape import Shape
@@ -56,6 +56,10 @@ class MeshFindings:
     @property
     def anomaly(self) -> float:
         return max(self._residual.anomaly, self._other_color)
+
+    @property
+    def heat_map(self) -> HeatMap:
+        return self._residual.heat_map
 
     @cached_property
     def flaws(self) -> list[Flaw]:

@@ -156,6 +156,7 @@ class Unchecked(NamedTuple):
     flaws: tuple[()] = ()
     checked: None = None
     anomaly: None = None
+    heat_map: None = None
 
     def second_look(self, flaw: Flaw) -> float:
         return 0.0

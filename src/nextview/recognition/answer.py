@@ -59,7 +59,10 @@ def result_of(
     if status is Status.AMBIGUOUS and run.counted:
         reason += _advice(run, candidates)
     if status is Status.UNDECIDED and not can_plan:
-        reason += " Show it from another side."
+        again = run.setup.inspect and inspection.worst and inspection.flawed > run.belief.unknown
+        reason += " Show the same side again." if again else " Show it from another side."
+    if status is Status.IDENTIFIED and run.setup.inspect:
+        reason += _extent(inspection.coverage)
     findings = inspection.findings.get(
         len(run.frames) - 1 if last.copy_of is None else last.copy_of
     )
@@ -95,6 +98,14 @@ def _candidates(run: Run, pose: Pose | None, stranger: float) -> tuple[Candidate
             azimuth = likeliest_azimuth(belief.azimuth_weights(row)) if has_angles else None
         candidates.append(Candidate(face.label, mass * (1 - stranger), face.name, azimuth))
     return tuple(candidates)
+
+
+def _extent(coverage: float | None) -> str:
+    """The risk is that of a wrong name. How many faults are missed, only a test can tell."""
+    seen = "the sides that were shown"
+    if coverage is not None:
+        seen = f"the {math.floor(100 * coverage + 1e-6)}% of its surface that was checked"
+    return f" That is for its name. No difference was found on {seen}."
 
 
 def _contradictions(run: Run) -> str:

@@ -20,6 +20,7 @@ from nextview.imaging.read import read_background
 from nextview.imaging.types import Cutout, ImageLike
 from nextview.inference.belief import Belief
 from nextview.inference.decision import Situation, Status, Verdict
+from nextview.inference.evidence import Findings, HeatMap
 from nextview.inference.planning import Outlook
 from nextview.inference.pose import SIGMAS, Pose
 from nextview.inference.prior import Prior
@@ -185,9 +186,17 @@ class Recognizer:
     @property
     def outlines(self) -> list[list[NDArray[np.float64]]]:
         """For each frame, the best guess's fitted outline: closed lines of (points, 2) pixels."""
+        return [list(findings.outline) if findings else [] for findings in self._findings]
+
+    @property
+    def heat_maps(self) -> list[HeatMap | None]:
+        """For each frame that was compared, how far each place lies from the best guess."""
+        return [findings.heat_map if findings else None for findings in self._findings]
+
+    @property
+    def _findings(self) -> list[Findings | None]:
         tactics = self._steps[-1].tactics
-        found = map(tactics.inspection.findings.get, range(len(tactics.run.frames)))
-        return [list(findings.outline) if findings else [] for findings in found]
+        return list(map(tactics.inspection.findings.get, range(len(tactics.run.frames))))
 
     @property
     def world(self) -> World:
@@ -321,6 +330,7 @@ class Recognizer:
             run.dissent,
             run.is_disputed,
             run.is_unconfirmed,
+            inspection.has_failed,
         )
 
     def _scores(self, outlook: Outlook) -> NDArray[np.float64]:

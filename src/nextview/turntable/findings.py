@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,10 +12,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.evidence.residual import MOST_ALONE, Place, Residual
+from nextview.evidence.residual import CLEAR, MOST_ALONE, Place, Residual
 from nextview.geometry.angles import turn
 from nextview.imaging.normalize import without_holes
-from nextview.inference.evidence import LISTED, Box, Flaw
+from nextview.inference.evidence import LISTED, Box, Flaw, HeatMap
 from nextview.turntable.match import TurntableMatch
 from nextview.turntable.references import SURE_GAP, References
 from nextview.turntable.residual import MAP_SIDE
@@ -28,6 +29,8 @@ _MOST_AGAIN = 6.0
 _STRANGE_AGAIN = 1.5
 _LARGE = 0.035
 """The share of the object from which a difference is no dirt."""
+_CLEARLY, _GLARE = 2.0, 170.0
+"""In limits; and the level that a highlight reaches in all three colors."""
 _SAME_COLOR = 45.0
 _FARTHEST_LOOK, _FACING = 40.0, 35.0
 _BLIND_GAP = 65.0
@@ -82,8 +85,17 @@ class TurntableFindings:
     def anomaly(self) -> float | None:
         if not self._can_tell:
             return None
-        nats = self._most_nats if self._residual is None else float(self._residual.nats.max())
+        nats = self._most_nats
+        if self.inspect or nats > 0:  # Or else a bound will do, which costs far less.
+            nats = min(*self._bounds(), float(self._full_residual.nats.max()))
         return max(math.exp(nats / tolerances().alone.steepness), *self._unlike.values())
+
+    @property
+    def heat_map(self) -> HeatMap | None:
+        if not self.fits or (anomaly := self.anomaly) is None:
+            return None
+        scores, corners = self._full_residual.heat_map
+        return HeatMap(np.minimum(scores, np.float32(anomaly)), corners)
 
     @cached_property
     def flaws(self) -> list[Flaw]:
@@ -157,19 +169,26 @@ class TurntableFindings:
 
     @cached_property
     def _most_nats(self) -> float:
-        """The cheapest comparisons come first, and one of them often clears the frame."""
-        tolerance, most = tolerances().alone, math.inf
-        allowed = self._caution + tolerance.steepness * math.log(self.limit)
-        for references in self.shared.nearest, self.shared, self.references:
-            if (most := tolerance.bound(self.match.comparison.residual(references)) - allowed) <= 0:
+        """Often the first comparison clears the frame."""
+        for most in self._bounds():
+            if most <= 0:
                 break
         return most
+
+    def _bounds(self) -> Iterator[float]:
+        """On the nats of the worst place, the cheapest first."""
+        tolerance = tolerances().alone
+        allowed = self._caution + tolerance.steepness * math.log(self.limit)
+        for references in self.shared.nearest, self.shared, self.references:
+            yield tolerance.bound(self.match.comparison.residual(references)) - allowed
 
     @cached_property
     def _residual(self) -> Residual | None:
         """`None` if no difference is noticed."""
-        if not self._can_tell or self._most_nats <= 0:
-            return None
+        return self._full_residual if self._can_tell and self._most_nats > 0 else None
+
+    @cached_property
+    def _full_residual(self) -> Residual:
         tolerance, comparison, references = (
             tolerances().alone,
             self.match.comparison,
@@ -215,7 +234,14 @@ class TurntableFindings:
         left, right = (float(x) + 0.5 - MAP_SIDE / 2 for x in (columns.min(), columns.max()))
         place = self._place(_Spot(left, right, round(rows.mean()), self._color(core)))
         telling = self.marks_tell or self._is_no_dirt(found.cells)
-        return Flaw(found.box, found.log_odds, telling, _aside((left + right) / 2), place)
+        log_odds = CLEAR if self.inspect and self._is_clear(found, core) else found.log_odds
+        return Flaw(found.box, log_odds, telling, _aside((left + right) / 2), place)
+
+    def _is_clear(self, found: Place, core: NDArray[np.bool_]) -> bool:
+        """Far over the limit, too small for a finger, and too dark for a highlight."""
+        if found.nats < tolerances().alone.steepness * math.log(_CLEARLY):
+            return False
+        return not self._is_no_dirt(found.cells) and self._color(core).min() < _GLARE
 
     def _is_no_dirt(self, cells: NDArray[np.bool_]) -> bool:
         """Dirt is small, leaves the shape alone, and takes away nothing but a highlight."""
