@@ -93,6 +93,7 @@ def test_an_inspection_passes_a_good_part_and_marks_a_difference(browser):
             drop(page, png(scratched(azimuth)))
             turn = asked_turn(page)
         says(page, kicker="Failed", headline="Differs from")
+        expect(page.locator("#figures .heat img[src]")).to_be_visible()
         mark, whole = (
             page.locator(f"#figures {each}").first.bounding_box() for each in (".difference", "img")
         )

@@ -35,7 +35,8 @@ def identify(
         list[Path] | None, option("One for each photo, or none.", "--mask", metavar="IMAGE")
     ] = None,
     draw: Annotated[
-        Path | None, option("Save a .png of the outlines and differences.", metavar="FILE")
+        Path | None,
+        option("Save a .png of the outlines, heat maps and differences.", metavar="FILE"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -58,7 +59,8 @@ def identify(
     if draw is not None:
         from nextview.plots import draw_result
 
-        DRAWING.save(draw_result(photos, recognizer.outlines, result), draw)
+        drawn = draw_result(photos, recognizer.outlines, result, recognizer.heat_maps)
+        DRAWING.save(drawn, draw)
     next_view = None if result.done or poses else recognizer.next_view()
     with terminal.if_anyone_reads(sys.stdout):
         if as_json:

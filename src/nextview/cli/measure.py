@@ -23,15 +23,19 @@ from nextview.errors import OptionError
 from nextview.outputs import BOP_RESULTS, PLOT
 
 if TYPE_CHECKING:
-    from nextview.evaluation import Estimate, Evaluation, PoseEvaluation, Scores
+    from nextview.evaluation import Estimate, Evaluation, FaultEvaluation, PoseEvaluation, Scores
 
-_MOST_PAIRS = 10
+_MOST_PAIRS, _MOST_PHOTOS = 10, 5
 
 
 def evaluate(
     model: ModelPath,
     sources: SourcePaths,
     tuning: RecognizerOptions,
+    faulty: Annotated[
+        list[str] | None,
+        option("Photos of faulty parts, to inspect beside SOURCE's good ones.", metavar="SOURCE"),
+    ] = None,
     episodes: Annotated[
         int | None, option("Shared among the objects. Default: 500.", metavar="N")
     ] = None,
@@ -45,9 +49,9 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on test photos, recorded runs or a BOP data set."""
-    from nextview.evaluation import PoseEvaluation, is_bop
+    from nextview.evaluation import FaultEvaluation, PoseEvaluation, is_bop
 
-    of_poses = len(sources) == 1 and is_bop(sources[0])
+    of_poses = not faulty and len(sources) == 1 and is_bop(sources[0])
     if plot if of_poses else results:
         raise OptionError(
             "--results is for a BOP data set, and --plot for all others. Leave it out."
@@ -66,6 +70,7 @@ def evaluate(
         evaluation = nextview.evaluate(
             loaded,
             sources[0] if of_poses else anchored(sources, scheduler),
+            faulty=anchored(faulty, scheduler) if faulty else None,
             full_turn=full_turn,
             progress=progress,
             **options,
@@ -79,7 +84,10 @@ def evaluate(
             evaluation.save(results)
         return
     if not as_json:
-        _say_evaluation(evaluation)
+        if isinstance(evaluation, FaultEvaluation):
+            _say_faults(evaluation)
+        else:
+            _say_evaluation(evaluation)
     for warning in evaluation.warnings:
         terminal.warn(warning)
     if plot is not None:
@@ -120,6 +128,25 @@ def _say_recalls(found: "PoseEvaluation") -> None:
     rates = {"MSSD": found.mssd, "MSPD": found.mspd, "right": found.right, "wrong": found.wrong}
     rows = [(name, _share(rate)) for name, rate in rates.items() if rate]
     terminal.say_table(("", "with 95% interval"), rows)
+
+
+def _say_faults(found: "FaultEvaluation") -> None:
+    header = (
+        "--anomaly-limit",
+        f"passed, of {len(found.good)} good",
+        f"caught, of {len(found.faulty)} faulty",
+    )
+    rows = [(f"{found.limit:g}", _share(found.passed), _share(found.caught))]
+    if best := found.best:
+        rows.append((f"{best.limit:g} (best here)", _share(best.passed), _share(best.caught)))
+    terminal.say_table(header, rows)
+    terminal.say(f"In parentheses: 95% intervals. AUROC: {found.auroc:.3f}.")
+    missed = [part.name for part in found.faulty if part.passed]
+    refused = [part.name for part in found.good if not part.passed]
+    for words, names in ("Faulty, but passed", missed), ("Good, but not passed", refused):
+        if names:
+            more = ", and more that --json lists" * (len(names) > _MOST_PHOTOS)
+            terminal.say(f"{words}: {', '.join(names[:_MOST_PHOTOS])}{more}")
 
 
 def _say_evaluation(evaluation: "Evaluation") -> None:

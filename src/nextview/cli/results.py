@@ -45,6 +45,10 @@ def say_result(result: Result, next_view: View | None = None, inspected: bool = 
             terminal.say(f"  candidates: {rivals}")
     if inspected and result.coverage is not None:
         terminal.say(f"  checked: {math.floor(100 * result.coverage + 1e-6)}% of its surface")
+    elif inspected and result.label:
+        terminal.say("  checked: only the sides that were shown")
+    if inspected and result.anomaly_score is not None:
+        terminal.say(f"  anomaly score: {result.anomaly_score:.2f}")
     for difference in result.differences:
         box = ",".join(f"{side:.0f}" for side in difference.box)
         terminal.say(f"  difference: view {difference.view + 1}, box {box}")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from nextview.evaluation.bop import is_bop
 from nextview.evaluation.episodes import Played, Player, curve_views
+from nextview.evaluation.faults import FaultEvaluation, evaluate_faults
 from nextview.evaluation.findings import Findings, accuracy_curve, confusions, reliability
 from nextview.evaluation.poses import PoseEvaluation, evaluate_poses
 from nextview.evaluation.scores import PoseError, Scores
@@ -42,13 +43,14 @@ def evaluate(
     model: Model,
     source: Sources,
     *,
+    faulty: Sources | None = None,
     episodes: int = 500,
     full_turn: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
     **recognizer_options: Any,
-) -> Evaluation | PoseEvaluation:
+) -> Evaluation | PoseEvaluation | FaultEvaluation:
     """Replay test photos as a rig with a random zero, and count how the model does.
 
     `source` is anything that `enroll` takes. Labels that the model lacks count as strangers.
@@ -57,12 +59,16 @@ def evaluate(
     `jobs` is the number of workers: by default all cores, unless the work is small. It never
     changes the result. `progress` is called with the episodes done and their total.
     A folder in BOP's format gives a `PoseEvaluation` instead.
+    With `faulty`, `source` holds good parts, all of both are inspected, and that gives a
+    `FaultEvaluation`.
     """
     require_whole("episodes", episodes, 1, MAX_EPISODES)
     require_whole("seed", seed, 0, 2**63)
     if jobs is not None:
         require_whole("jobs", jobs, 1, 4096)
     Recognizer(model, **recognizer_options)  # Refuse a bad option before any work.
+    if faulty is not None:
+        return evaluate_faults(model, source, faulty, jobs, progress, recognizer_options)
     if isinstance(source, str | os.PathLike) and is_bop(source):
         return evaluate_poses(model, Path(source).expanduser(), progress, **recognizer_options)
     subjects = find_subjects(source, full_turn=full_turn)

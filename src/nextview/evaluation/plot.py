@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,12 +13,13 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from nextview.errors import OptionError
 from nextview.outputs import PLOT, PLOT_MARK
 
 if TYPE_CHECKING:
+    from nextview.evaluation.faults import FaultEvaluation
     from nextview.evaluation.findings import Findings
     from nextview.evaluation.scores import Estimate
 
@@ -45,14 +47,45 @@ _METADATA = {
 
 
 def plot_evaluation(evaluation: Findings, path: str | os.PathLike[str]) -> None:
-    """Save the picture in the format that the file's suffix names."""
-    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(11, 8), layout="constrained")
+    with _saved(path, 8, evaluation.warnings) as figure:
         panels = (_accuracy, _verdicts, _confusions, _reliability)
         for draw, axes in zip(panels, figure.subplots(2, 2).flat, strict=True):
             draw(axes, evaluation)
-        if evaluation.warnings:
-            lines = (textwrap.fill(warning, 150) for warning in evaluation.warnings)
+
+
+def plot_faults(found: FaultEvaluation, path: str | os.PathLike[str]) -> None:
+    """A dot for each part, at its score."""
+    with _saved(path, 4.5, found.warnings) as figure:
+        axes, rng, ticks = figure.subplots(), np.random.default_rng(0), []
+        kinds = ("good", found.good, _BLUE), ("faulty", found.faulty, _RED)
+        for row, (name, parts, color) in enumerate(kinds):
+            for passed, marker in (True, "o"), (False, "x"):
+                scores = [p.score for p in parts if p.passed == passed and p.score is not None]
+                heights = row + rng.uniform(-0.3, 0.3, len(scores))
+                axes.plot(scores, heights, marker, color=color, alpha=0.7)
+            ticks.append(f"{name}\n{sum(p.passed for p in parts)} of {len(parts)} passed")
+        axes.axvline(found.limit, color="black", label=f"the limit, {found.limit:g}")
+        if best := found.best:
+            axes.axvline(best.limit, color=_GRAY, ls="--", label=f"the best limit, {best.limit:g}")
+        axes.set(xscale="log", xlabel="anomaly score (● passed, × did not)", ylim=(1.5, -0.7))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+        axes.set_yticks([0, 1], ticks)
+        axes.set_title(f"Good and faulty parts: AUROC {found.auroc:.3f}")
+        axes.legend(loc="upper right")
+
+
+@contextmanager
+def _saved(
+    path: str | os.PathLike[str], height: float, warnings: Sequence[str]
+) -> Iterator[Figure]:
+    """A figure that is then saved in the format that the file's suffix names."""
+    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure(figsize=(11, height), layout="constrained")
+        yield figure
+        if warnings:
+            lines = (textwrap.fill(warning, 150) for warning in warnings)
             figure.suptitle("\n".join(lines), x=0.01, ha="left", size=9, color=_RED)
         form = Path(path).suffix.lower()[1:]
         if form not in figure.canvas.get_supported_filetypes():

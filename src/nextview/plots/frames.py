@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 from nextview.imaging.read import name_of, read_image
 from nextview.imaging.types import ImageLike
 from nextview.plots.contact_sheet import font_of
+from nextview.plots.heat import HeatMap, draw_heat
 from nextview.recognition.result import Result
 
 _SIDE, _SCENE_SIDE, _WIDEST, _CAPTION, _GAP = 480, 960, 2000, 30, 8
@@ -21,19 +22,26 @@ Lines = Sequence[np.ndarray]
 
 
 def draw_result(
-    photos: Sequence[ImageLike], outlines: Sequence[Lines], result: Result
+    photos: Sequence[ImageLike],
+    outlines: Sequence[Lines],
+    result: Result,
+    heat_maps: Sequence[HeatMap | None] = (),
 ) -> Image.Image:
-    """`outlines` are `Recognizer.outlines` after the last photo."""
+    """`outlines` and `heat_maps` are the `Recognizer`'s after the last photo."""
     tiles = []
     for index, (photo, lines) in enumerate(zip(photos, outlines, strict=True)):
         tiles.append(tile := _Tile(photo, _SIDE))
+        if heat_maps and (heat_map := heat_maps[index]):
+            heat = Image.fromarray(draw_heat(heat_map, tile.image.size, tile.scale))
+            tile.image.paste(heat, mask=heat)
         tile.outline(lines, _OUTLINE)
         for box in (each.box for each in result.differences if each.view == index):
             around = (tile.scale * np.array(box) + (-4, -4, 4, 4)).tolist()
             tile.pen.rectangle(around, outline=_PAPER, width=4)
             tile.pen.rectangle(around, outline=_DIFFERENCE, width=3)
     named = result.label or f"the nearest is {result.best_guess}"
-    return _page(f"{result.status}: {named}", tiles)
+    score = "" if result.anomaly_score is None else f"; anomaly score {result.anomaly_score:.2f}"
+    return _page(f"{result.status}: {named}{score}", tiles)
 
 
 def draw_scene(

@@ -31,6 +31,7 @@ def find_subjects(
     *,
     full_turn: bool = False,
     to_enroll: bool = False,
+    angles_matter: bool = True,
     mesh_options: MeshOptions | None = None,
 ) -> list[Subject]:
     """The objects in `sources`, each label once. `Photo`s are grouped by label, and come last.
@@ -57,7 +58,7 @@ def find_subjects(
     if not subjects:
         raise SourceError(f"No source was given. Name {_KINDS}.")
     _check_labels(subjects)
-    if causes := reader.without_angles:
+    if angles_matter and (causes := reader.without_angles):
         _log.warning(
             "The photos of %s are taken without angles, as %s. If they are one turn in even "
             "steps, pass --full-turn (in Python, full_turn=True).",

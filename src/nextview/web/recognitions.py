@@ -14,7 +14,7 @@ import numpy as np
 
 from nextview import FrameQuality, Model, Recognizer, Result, Rig, View
 from nextview.imaging.read import read_image
-from nextview.plots import Illustrator, Shot
+from nextview.plots import HeatMap, Illustrator, Shot, draw_heat
 from nextview.web.frames import Kept, Sent, data_url, kept, png
 from nextview.web.limits import Refusal
 from nextview.web.log import Log
@@ -41,7 +41,7 @@ _FAULTS: dict[Fault, str] = {
     "blurred": "The frame is blurred. Take it again from the same place.",
     "repeated": "This is the same picture as an earlier view. Send a new one.",
 }
-_SMALLEST_TURN_BY_HAND = 30
+_SMALLEST_TURN_BY_HAND, _HEAT_SIDE = 30, 640
 
 
 def _turn(start: View, end: View) -> float:
@@ -82,6 +82,8 @@ class _Step(NamedTuple):
     """With `explain` or `log`."""
     sent: Callable[[], Sent] | None = None
     """With `explain`."""
+    heat_maps: Callable[[], list[HeatMap | None]] = list
+    """Of all frames so far, with `explain`."""
 
 
 def _pictures_of(steps: Sequence[_Step]) -> list[_Pictures]:
@@ -167,6 +169,16 @@ class Recognition:
             raise Refusal(404, f"There is no view {number}. See `frames` in the latest answer.")
         return pictures().kept.jpeg
 
+    def heat(self, number: int) -> bytes:
+        _, steps = self._seen()
+        heat_maps = steps[-1].heat_maps()
+        if number > len(heat_maps) or (heat_map := heat_maps[number - 1]) is None:
+            raise Refusal(404, f"View {number} has no heat map. See `heated` in the latest answer.")
+        frame = steps[-1].answer.frames[number - 1]
+        scale = _HEAT_SIDE / max(frame.width, frame.height)
+        size = math.ceil(scale * frame.width), math.ceil(scale * frame.height)
+        return png(draw_heat(heat_map, size, scale))
+
     def likeness(self, number: int, label: str) -> bytes:
         result, steps = self._seen()
         candidate = next((each for each in result.candidates if each.label == label), None)
@@ -235,7 +247,12 @@ class Recognition:
         shot = Shot(result.views, at, recognizer.cutout) if recognizer.cutout else None
         pictures = self._shelf.put(_Pictures(latest, shot))
         again = self._shelf.put(sent) if options.explain else None
-        return _Step(sent.digest, upload, answer, pictures, again)
+        step = _Step(sent.digest, upload, answer, pictures, again)
+        if options.explain and (self._job == "inspect" or result.differences):
+            heat_maps = recognizer.heat_maps
+            answer.heated = [number for number, each in enumerate(heat_maps, 1) if each]
+            step = step._replace(heat_maps=self._shelf.put(heat_maps))
+        return step
 
     def _answer(self, recognizer: Recognizer, result: Result, at: View | None) -> Answer:
         answer = Answer(

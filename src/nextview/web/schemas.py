@@ -199,6 +199,8 @@ class Answer(Schema):
     """The next `world_from_camera`, in place of `next_view` where poses are given."""
     frames: list[Frame] = []
     """Empty without `explain` or `log`."""
+    heated: list[int] = []
+    """The views, counted from 1, that have a heat map. Needs `explain`."""
     log_entry: int | None = None
     """The verdict's number in the log, if it is there."""
     on_table: str | None = None
@@ -254,6 +256,7 @@ class Outcome(Schema):
     box: Box | None
     differences: tuple[Difference, ...]
     coverage: float | None
+    anomaly_score: float | None = None
 
 
 class Entry(Schema):

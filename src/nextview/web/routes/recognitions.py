@@ -50,6 +50,11 @@ def add_to(app: FastAPI, station: Station) -> None:
         """The kept copy of a frame. Needs `explain`."""
         return Jpeg(await on_worker(recognitions.get(id).picture, number))
 
+    @app.get("/api/recognitions/{id}/views/{number}/heat", **gives(Png))
+    async def get_heat(id: str, number: Number) -> Png:
+        """A layer to stretch over the frame: orange at the anomaly limit, and red beyond it."""
+        return Png(await on_worker(recognitions.get(id).heat, number))
+
     @app.get("/api/recognitions/{id}/views/{number}/likeness", **gives(Png))
     async def get_likeness(id: str, number: Number, label: str) -> Png:
         """A candidate as enrolled, from the side that is most like this view. Needs `explain`."""

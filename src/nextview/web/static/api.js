@@ -73,6 +73,8 @@ export const takeBack = (id, number, signal) =>
 export const likeness = (id, number, label) =>
   call("GET", `recognitions/${id}/views/${number}/likeness`, { query: { label } });
 
+export const heat = (id, number) => call("GET", `recognitions/${id}/views/${number}/heat`);
+
 export const evidence = (id) => call("GET", `recognitions/${id}/evidence`);
 
 export const turntable = (id, query, signal) =>

@@ -114,15 +114,16 @@ function drawStep({ status = "waiting", kicker, headline, detail, flag, turn }) 
   drawDial(status, turn);
 }
 
-// The camera, unless `figures` are `fixed` there or it is off.
-export function drawStage({ figures = [], fixed = false, badge, hint } = {}) {
+// The camera, unless `figures` are `fixed` there or it is off. They may also stand `beside` it.
+export function drawStage({ figures = [], fixed = false, beside = false, badge, hint } = {}) {
   const filming = camera.state !== "off" && !fixed;
   const dead = filming && camera.state === "dead";
   $("#video").hidden = !filming || dead;
+  $("#stage").classList.toggle("shared", filming && !dead && beside);
   const empty = element("p.hint", dead ? "Check the camera, then restart it." : hint);
   replace(
     "#figures",
-    ...(dead || (!filming && figures.length === 0) ? [empty] : filming ? [] : figures),
+    ...(dead || (!filming && figures.length === 0) ? [empty] : filming && !beside ? [] : figures),
   );
   fill("#badge", filming ? BADGES[camera.state] : badge);
 }

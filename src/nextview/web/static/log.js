@@ -5,7 +5,7 @@ import { $, element, fill, replace } from "./dom.js";
 import { kindsOf, namedBoxes } from "./kinds.js";
 import { differencesIn, framed, once } from "./pictures.js";
 import { Screen } from "./screen.js";
-import { percent, verdictName } from "./words.js";
+import { checked, percent, verdictName } from "./words.js";
 
 const PAGE = 20;
 
@@ -60,7 +60,8 @@ function row({ number, time, job, results, frames, taken_back: takenBack }) {
     `No. ${number}`,
     new Date(time).toLocaleString(),
     { inspect: "inspection", tray: `tray of ${results.length}` }[job],
-    !isTray && result.label !== null && `${percent(result.probability)} sure`,
+    job === "identify" && result.label !== null && `${percent(result.probability)} sure`,
+    job === "inspect" && result.label !== null && `no difference on ${checked(result)}`,
   ];
   const names = isTray
     ? kindsOf(results).map(({ status, name, parts }) =>
@@ -68,8 +69,8 @@ function row({ number, time, job, results, frames, taken_back: takenBack }) {
       )
     : [
         takenBack
-          ? element("h3", element("s", verdictName(result, job)), " Taken back")
-          : element(`h3.${result.status}`, element("bdi", verdictName(result, job))),
+          ? element("h3", element("s", verdictName(result)), " Taken back")
+          : element(`h3.${result.status}`, element("bdi", verdictName(result))),
       ];
   return element(
     "li.card",

@@ -3,6 +3,7 @@
 import * as api from "./api.js";
 import { element } from "./dom.js";
 import { station } from "./state.js";
+import { isStranger } from "./words.js";
 
 const MOST_KEPT = 300;
 const SLANT = 40; // Degrees. Seen square on, most parts are hard to tell.
@@ -41,7 +42,8 @@ export function thumbnail({ label, face = null, azimuth = SLANT, photo = null })
 }
 
 // A frame with boxes on it. `marks` are {box, kind, name, ink}, and `around` is a box to zoom in on.
-export function framed(source, frame, { marks = [], around = null, alt = "" } = {}) {
+// `heat` is a picture to lay over it.
+export function framed(source, frame, { marks = [], around = null, alt = "", heat } = {}) {
   const whole = [0, 0, frame.width, frame.height];
   const shown = around ? withMargin([around, ...marks.map(({ box }) => box)], whole) : whole;
   const [left, top, right, bottom] = shown;
@@ -58,7 +60,8 @@ export function framed(source, frame, { marks = [], around = null, alt = "" } = 
     mark.classList.toggle("right", box[0] > 0.8 * frame.width);
     return mark;
   });
-  const cut = element("div.cut", placed(element("div", picture(source, alt)), whole), ...boxes);
+  const layers = [element("div", picture(source, alt)), heat && element("div.heat", picture(heat))];
+  const cut = element("div.cut", ...layers.map((each) => each && placed(each, whole)), ...boxes);
   cut.style.setProperty("--aspect", (right - left) / (bottom - top));
   return element("div.framed", cut);
 }
@@ -77,7 +80,8 @@ function withMargin(boxes, [, , width, height]) {
   ];
 }
 
+// A stranger differs everywhere, so nothing on it is marked.
 export const differencesIn = (result, index) =>
   result.differences
-    .filter(({ view }) => view === index)
+    .filter(({ view }) => view === index && !isStranger(result))
     .map(({ box }) => ({ box, kind: "difference" }));

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { figure } from "./bench.js";
 import { card, element } from "./dom.js";
 import { differencesIn, framed, once, picture, thumbnail } from "./pictures.js";
-import { percent } from "./words.js";
+import { isStranger, percent, wantsSecondLook } from "./words.js";
 
 const MOST_CANDIDATES = 5;
 const LIKELY = 0.01;
@@ -17,6 +17,11 @@ export function stageOf(run) {
   if (sending) return { figures: [figure(sending)] };
   if (frames.length === 0) return { hint };
   if (answer.done) return { figures: sideBySide(run), fixed: true };
+  if (wantsSecondLook(answer.result) && answer.result.differences.length > 0) {
+    const index = answer.result.differences.at(-1).view;
+    const caption = `View ${index + 1}: the marked place may differ`;
+    return { figures: [figure(marked(run, index), caption)], beside: true };
+  }
   const last = frames.length - 1;
   return {
     figures: [figure(framed(run.view(last), frames[last]))],
@@ -24,14 +29,20 @@ export function stageOf(run) {
   };
 }
 
+// A view of the part, with its heat map and its differences.
+function marked(run, index) {
+  const { id, frames, result, heated } = run.answer;
+  const hasHeat = heated.includes(index + 1) && !isStranger(result);
+  const heat = hasHeat && once(`heat ${index} ${stateOf(run.answer)}`, () => api.heat(id, index + 1));
+  const [frame, marks] = [frames[index], differencesIn(result, index)];
+  return framed(run.view(index), frame, { marks, heat, around: frame.box, alt: "The part" });
+}
+
 // The frame that shows most, beside what the verdict names.
 function sideBySide(run) {
   const { answer } = run;
   const { id, frames, result } = answer;
   const index = result.differences[0]?.view ?? frames.length - 1;
-  const frame = frames[index];
-  const marks = differencesIn(result, index);
-  const seen = framed(run.view(index), frame, { marks, around: frame.box, alt: "The part" });
   const doubted = result.candidates.filter((each, rank) => rank === 0 || each.probability > LIKELY);
   const named = doubted.slice(0, result.status === "ambiguous" ? 2 : 1).map(({ label }) => {
     const likeness = once(`${stateOf(answer)} ${label}`, () => api.likeness(id, index + 1, label));
@@ -46,7 +57,7 @@ function sideBySide(run) {
       element("bdi", label),
     );
   });
-  return [figure(seen, `This part, view ${index + 1}`), ...named];
+  return [figure(marked(run, index), `This part, view ${index + 1}`), ...named];
 }
 
 export function cardsOf(run) {
@@ -60,18 +71,17 @@ export function cardsOf(run) {
       answer.frames.map((_, index) => view(run, index)),
     ),
     answer.done && isKnown && evidence(answer),
-    isKnown && card("candidates", "Leading candidates", candidates(answer)),
+    // Beside a pass, the chance of the name would be read as that of a good part.
+    isKnown && !(run.name === "inspect" && answer.result.label) && card("candidates", "Leading candidates", candidates(answer)),
   ];
 }
 
 function view(run, index) {
   const frame = run.frames[index];
-  const marks = differencesIn(run.answer.result, index);
   const notes = { ok: frame.place && `${Math.round(frame.place.azimuth)}°`, poor: "poor fit" };
   const note = frame.quality in notes ? notes[frame.quality] : frame.quality;
   const caption = [index + 1, note].filter(Boolean).join(" · ");
-  const shown = framed(run.view(index), frame, { marks, around: frame.box });
-  return element(frame.quality === "ok" ? "li" : "li.flagged", shown, caption);
+  return element(frame.quality === "ok" ? "li" : "li.flagged", marked(run, index), caption);
 }
 
 // Each is shown from the side that the camera saw last.

@@ -1,13 +1,25 @@
 // What the operator is told at each step of a run.
 
 import { station } from "./state.js";
-import { NOT_LOGGED, counted, percent, turnBetween, turned, verdictName } from "./words.js";
+import {
+  NOT_LOGGED,
+  checked,
+  counted,
+  isPartial,
+  isStranger,
+  percent,
+  turnBetween,
+  turned,
+  verdictName,
+  wantsSecondLook,
+} from "./words.js";
 
 const FLAGS = {
   empty: "No part was found in the last picture.",
   blurred: "The last picture was blurred, so it counts for less.",
   poor: "The last picture fits no enrolled view well. If something was in the way, press Undo.",
 };
+const SECOND_LOOK = "A place may differ, and needs a second look.";
 const SLIP = /Before view \d+, the part seems [^.]+\./g;
 const CROWDED = /^A frame shows more than one object/;
 const RIG_LIMIT = /: motion_noise and view_noise allow .*?°\./;
@@ -17,7 +29,8 @@ export function stepOf(run) {
   const kicker = `View ${frames.length + 1}`;
   if (frames.length === 0) return beginning(run);
   if (answer.done) return verdict(run);
-  const flag = [FLAGS[answer.result.frame], ...slips(answer.result)].join(" ").trim();
+  const fault = wantsSecondLook(answer.result) ? SECOND_LOOK : FLAGS[answer.result.frame];
+  const flag = [fault, ...slips(answer.result)].join(" ").trim();
   return { kicker: `${kicker}${checkedSoFar(run)}`, flag, ...instruction(run) };
 }
 
@@ -43,8 +56,12 @@ function checkedSoFar({ name, answer: { result } }) {
   return isKnown ? ` · ${Math.floor(100 * result.coverage)}% checked` : "";
 }
 
-function instruction({ place, frames, standing }) {
+function instruction({ answer, place, frames, standing }) {
   if (!place) {
+    if (wantsSecondLook(answer.result)) {
+      const detail = "Move the part a little, and keep fingers and glare off that place.";
+      return { headline: "Show the same side again", detail };
+    }
     if (standing !== null)
       return { headline: "Take the picture again", detail: "Any new side will do." };
     return {
@@ -71,19 +88,19 @@ function verdict({ name, answer, frames }) {
   const { status, differences } = result;
   const inspected = name === "inspect";
   const outcomes = {
-    identified: inspected ? "Passed" : "Identified",
-    unknown: inspected ? "Failed" : "Unknown",
+    identified: inspected ? (isPartial(result) ? "Passed in part" : "Passed") : "Identified",
+    unknown: inspected && !isStranger(result) ? "Failed" : "Unknown",
     ambiguous: "No verdict",
   };
   const marked = differences.length > 0 && "What differs is marked.";
   const details = {
     identified: [
-      `${percent(result.probability)} sure.`,
+      inspected ? `No difference was found on ${checked(result)}.` : `${percent(result.probability)} sure.`,
       result.face && `Resting face: ${result.face}.`,
-      inspected ? coverage(result) : pose(result, frames.at(-1).place),
+      !inspected && pose(result, frames.at(-1).place),
       marked && `${marked} That may be dirt or a scratch.`,
     ],
-    unknown: [marked || "It fits none of the enrolled parts."],
+    unknown: [isStranger(result) ? "It fits none of the enrolled parts." : marked],
     ambiguous: [doubt(result), marked],
   };
   const flags = [
@@ -93,9 +110,9 @@ function verdict({ name, answer, frames }) {
   ];
   const really = truth && `${truth === result.label ? "Right: on" : "On"} the table was ${truth}.`;
   return {
-    status,
+    status: inspected && result.label && isPartial(result) ? "ambiguous" : status,
     kicker: `${outcomes[status]} · ${counted(result.views, "view")}`,
-    headline: verdictName(result, name),
+    headline: verdictName(result),
     detail: [...details[status], really].filter(Boolean).join(" "),
     flag: flags.filter(Boolean).join(" "),
   };
@@ -105,11 +122,6 @@ function verdict({ name, answer, frames }) {
 function doubt({ reason }) {
   if (CROWDED.test(reason)) return "More than one part is in view. Show one alone, or use Tray.";
   return reason.replace(SLIP, "").replace(RIG_LIMIT, ".").trim();
-}
-
-function coverage({ coverage: share }) {
-  if (share === null) return "Only the sides that were shown were checked.";
-  return `${Math.floor(100 * share)}% of its visible surface was checked.`;
 }
 
 // As it stands now: where it started is known only as well as the hand turned it.

@@ -4,6 +4,7 @@ import { ApiError } from "./api.js";
 
 export const NO_ANSWER = "The server does not answer. Check that it is running.";
 export const NOT_LOGGED = "This verdict could not be logged.";
+const WHOLE = 0.9;
 const BY_STATUS = {
   0: NO_ANSWER,
   401: "This server needs its token.",
@@ -49,9 +50,23 @@ export const turned = (degrees) =>
 // In (-180, 180].
 export const turnBetween = (from, to) => 180 - ((((180 - to + from) % 360) + 360) % 360);
 
-export function verdictName({ status, label, best_guess: nearest, differences }, job) {
+export const isStranger = ({ status, reason }) =>
+  status === "unknown" && !reason.startsWith("It differs from");
+
+export const wantsSecondLook = ({ status, reason }) =>
+  status === "undecided" && reason.startsWith("A place may differ");
+
+// Whether an inspection is known to have left much of the surface unseen.
+export const isPartial = ({ coverage }) => coverage !== null && coverage < WHOLE;
+
+export function checked({ coverage }) {
+  if (coverage === null) return "the sides that were shown";
+  return `the ${Math.floor(100 * coverage)}% of its surface that was checked`;
+}
+
+export function verdictName(result) {
+  const { status, label, best_guess: nearest } = result;
   if (status === "identified") return label;
   if (status !== "unknown") return "Cannot tell";
-  const differs = job === "inspect" && differences.length > 0;
-  return differs ? `Differs from ${nearest}` : "Not an enrolled part";
+  return isStranger(result) ? "Not an enrolled part" : `Differs from ${nearest}`;
 }
