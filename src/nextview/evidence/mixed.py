@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextview.evidence.aids import Aid
 from nextview.evidence.backend import Backend
 from nextview.evidence.frame_evidence import FrameEvidence
 from nextview.geometry.lattice import Lattice
 from nextview.imaging.frame import Frame
-from nextview.inference.evidence import Evidence, Findings, FrameQuality, Sights
+from nextview.inference.evidence import Evidence, Findings, FrameQuality, Sights, aids_among
 
 _ROW_STEP = 7.0
 _UNSEEN = -3.0
@@ -32,12 +35,24 @@ class MixedBackend:
         columns = max(lattices, key=lambda each: (each.rows, each.columns)).columns
         ends = np.array([(each.lowest, each.highest) for each in lattices])
         self.lattice = Lattice.spanning(ends, columns, _ROW_STEP)
+        self.aids = aids_among(self.faces)
+        self.posed: dict[str, list[int]] = {label: [] for label in self.aids}
+        """The other faces of the objects that have such photos."""
+        for index, face in enumerate(self.faces):
+            if self.aids.get(face.label, index) != index:
+                self.posed[face.label].append(index)
+        self.only_aids = [
+            all(self.aids.get(self.faces[face].label) == face for face in range(*span))
+            for span in pairwise(self.starts.tolist())
+        ]
+        self._objects = sum(part.objects for part in parts) - len(self.aids)
 
     def evidence(self, frame: Frame, earlier: Sequence[Evidence]) -> MixedEvidence | None:
         mixed = [each for each in earlier if isinstance(each, MixedEvidence)]
-        objects = sum(part.objects for part in self.parts)
         found = [
-            part.evidence(frame, [own for each in mixed if (own := each.parts[number])], objects)
+            part.evidence(
+                frame, [own for each in mixed if (own := each.parts[number])], self._objects
+            )
             for number, part in enumerate(self.parts)
         ]
         return MixedEvidence(self, found) if any(found) else None
@@ -105,18 +120,37 @@ class MixedEvidence:
 
     @property
     def _best(self) -> FrameEvidence:
-        return max(filter(None, self.parts), key=lambda part: part.known)
+        return max(self._deciding, key=lambda part: part.known)
+
+    @property
+    def _deciding(self) -> list[FrameEvidence]:
+        """Photos that only aid other faces leave it to those how much a frame counts."""
+        parts = zip(self.parts, self.appearance.only_aids, strict=True)
+        own = [part for part, only_aids in parts if part and not only_aids]
+        return own or list(filter(None, self.parts))
 
     @property
     def shortlist(self) -> list[int]:
         parts = zip(self.parts, self.appearance.starts.tolist(), strict=False)
-        return [start + face for part, start in parts if part for face in part.shortlist]
+        listed = [start + face for part, start in parts if part for face in part.shortlist]
+        aided = {self.appearance.aids[label]: own for label, own in self.appearance.posed.items()}
+        return list(dict.fromkeys(each for face in listed for each in aided.get(face, [face])))
 
     @property
     def rest(self) -> float:
-        return max(part.rest for part in self.parts if part)
+        return max(part.rest for part in self._deciding)
 
     def log_likelihood(self, faces: Sequence[int]) -> NDArray[np.float32]:
+        logs, labels = self._unaided(faces), [self.appearance.faces[face].label for face in faces]
+        for label in self.appearance.aids.keys() & labels:
+            if aid := self._aid(label):
+                posed = self.appearance.posed[label]
+                shares = [self.appearance.faces[face].prior for face in posed]
+                own = np.exp(self._unaided(posed), dtype=np.float64).mean(axis=(1, 2)) @ shares
+                logs[[each == label for each in labels]] += aid.nats(float(np.log(own)))
+        return logs
+
+    def _unaided(self, faces: Sequence[int]) -> NDArray[np.float32]:
         lattice = self.appearance.lattice
         logs = np.full((len(faces), *lattice.shape), _UNSEEN, np.float32)
         for number, inside, own in self.appearance.groups(faces):
@@ -148,4 +182,23 @@ class MixedEvidence:
     ) -> Findings | None:
         number, own = self.appearance.place(face)
         part = self.parts[number]
-        return part.findings(own, azimuth, elevation, slack, inspect) if part else None
+        found = part.findings(own, azimuth, elevation, slack, inspect) if part else None
+        aid = self._aid(self.appearance.faces[face].label)
+        return aid.findings(found, inspect) if aid else found
+
+    def _aid(self, label: str) -> Aid | None:
+        if label not in (aids := self.appearance.aids):
+            return None
+        number, face = self.appearance.place(aids[label])
+        photos = self.parts[number]
+        return Aid(photos, face, self._odds, label, aids.keys()) if photos else None
+
+    @cached_property
+    def _odds(self) -> dict[str, float]:
+        odds: dict[str, float] = {}
+        for part, backend in zip(self.parts, self.appearance.parts, strict=True):
+            if part and backend.faces[0].kind != "unordered":
+                for face, nats in part.observation.behind.items():
+                    label = backend.faces[face].label
+                    odds[label] = max(odds.get(label, -np.inf), part.known + nats)
+        return odds

@@ -63,6 +63,13 @@ def owners_of(faces: Sequence[EnrolledFace]) -> tuple[list[str], NDArray[np.intp
     return list(index), np.array(owners, dtype=np.intp)
 
 
+def aids_among(faces: Sequence[EnrolledFace]) -> dict[str, int]:
+    """By label, the face without angles of each object that also has faces with angles."""
+    unordered = {f.label: index for index, f in enumerate(faces) if np.isnan(f.views[0, 0])}
+    posed = {face.label for index, face in enumerate(faces) if unordered.get(face.label) != index}
+    return {label: index for label, index in unordered.items() if label in posed}
+
+
 class Sights(NamedTuple):
     """What the camera would see under each of some hypotheses, in the objects' own angles."""
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from nextview.errors import OptionError, choices
 from nextview.inference.belief import Belief
-from nextview.inference.evidence import EnrolledFace, owners_of
+from nextview.inference.evidence import EnrolledFace, aids_among, owners_of
 
 ENROLLED_LOG_ODDS = math.log(9)
 """One object in ten is taken to be a stranger."""
@@ -30,10 +30,15 @@ class Prior:
         self.labels, self.owners = owners_of(faces)
         by_object = self._object_chances(weights)
         self.chances = by_object[self.owners] * [face.prior for face in faces]
+        self._aids = set(aids_among(faces).values())
+        """They weigh their objects' other faces, and are no hypotheses themselves."""
+        self.chances[list(self._aids)] = 0
         order = np.argsort(-self.chances, kind="stable")[:_MOST_FAVORED].tolist()
         self.likeliest = order[0]
         self.favored = [
-            face for face in order if by_object[self.owners[face]] > 2 / len(self.labels)
+            face
+            for face in order
+            if by_object[self.owners[face]] > 2 / len(self.labels) and face not in self._aids
         ]
         """Faces too likely to be lumped with the rest."""
         self.even: Prior = self
@@ -46,7 +51,8 @@ class Prior:
         """Each object's faces."""
         faces: list[list[int]] = [[] for _ in self.labels]
         for face, owner in enumerate(self.owners.tolist()):
-            faces[owner].append(face)
+            if face not in self._aids:
+                faces[owner].append(face)
         return faces
 
     def applied(self, belief: Belief) -> Belief:
