@@ -154,7 +154,7 @@ def _parts(
     for each, weight in zip(objects, weights, strict=True):
         sums[each.side.label] += weight * np.array([each.expected_views, each.identified_share])
     figures = {label: both.round(3).tolist() for label, both in sums.items()}
-    kinds = {face.label: face.kind for face in model.faces}
+    kinds = {face.label: face.kind for face in reversed(model.faces)}
     return tuple(
         Part(label, kinds[label], tuple(alike[label]), *figures.get(label, (None, None)))
         for label in model.labels

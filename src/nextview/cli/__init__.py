@@ -86,7 +86,8 @@ def _register(panel: str, *commands: Callable[..., None]) -> None:
 
 
 _register("First", demo.demo)
-_register("Models", edit.enroll, edit.add, edit.remove, edit.upgrade, edit.info)
+_register("Models", edit.enroll, edit.add, edit.rename, edit.remove, edit.remove_photos)
+_register("Models", edit.upgrade, edit.info)
 _register("Recognizing", identify.identify, find.find, rig.run, serve.serve)
 _register("Measuring", measure.evaluate, measure.calibrate, report.report)
 _register("Rigs", rig.capture, rig.check_rig)

@@ -93,6 +93,7 @@ def add(
     sources: SourcePaths,
     region: SourceOptions,
     replace: Annotated[bool, option("Replace objects of the same label.", "--replace")] = False,
+    extend: Annotated[bool, option("Add to what each label already has.", "--extend")] = False,
     sheet: Sheet = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
@@ -101,7 +102,9 @@ def add(
     with nextview.editing(model) as edited:
         sheet = sheet_target(sheet, model)
         with working_on(scheduler):
-            labels = edited.add(anchored(sources, scheduler), replace=replace, **region.keywords())
+            labels = edited.add(
+                anchored(sources, scheduler), replace=replace, extend=extend, **region.keywords()
+            )
     say_enrolled(edited, labels, model, sheet, as_json)
 
 
@@ -121,6 +124,37 @@ def remove(
         terminal.say(f"Removed {counted(len(removed), 'object')}. {model} has {left}.")
 
 
+def rename(
+    model: ModelPath,
+    label: Annotated[str, typer.Argument(metavar="LABEL")],
+    new: Annotated[str, typer.Argument(metavar="NEW")],
+    as_json: AsJson = False,
+) -> None:
+    """Give an object another label."""
+    with nextview.editing(model) as edited:
+        edited.rename(label, new)
+    if as_json:
+        terminal.say_json({"model": str(model), "labels": edited.labels})
+    else:
+        terminal.say(f"Renamed {label} to {new}.")
+
+
+def remove_photos(
+    model: ModelPath,
+    label: Annotated[str, typer.Argument(metavar="LABEL")],
+    names: Annotated[list[str], typer.Argument(metavar="PHOTO", help="As info --photos lists.")],
+    as_json: AsJson = False,
+) -> None:
+    """Take some of an object's photos out of a model."""
+    with nextview.editing(model) as edited:
+        edited.remove_photos(label, names)
+    left = edited.photo_names(label)
+    if as_json:
+        terminal.say_json({"model": str(model), "label": label, "photos": left})
+    else:
+        terminal.say(f"{label} now has {counted(len(left), 'photo')}.")
+
+
 def upgrade(model: ModelPath) -> None:
     """Save a model of an earlier release anew, so that it loads at once."""
     with nextview.editing(model):
@@ -128,9 +162,20 @@ def upgrade(model: ModelPath) -> None:
     terminal.say(f"{model} is up to date.")
 
 
-def info(model: ModelPath, as_json: AsJson = False) -> None:
+def info(
+    model: ModelPath,
+    photos: Annotated[str | None, option("List this object's photos.", metavar="LABEL")] = None,
+    as_json: AsJson = False,
+) -> None:
     """List a model's objects."""
     loaded = nextview.load(model)
+    if photos is not None:
+        names = loaded.photo_names(photos)
+        if as_json:
+            terminal.say_json({"model": str(model), "label": photos, "photos": names})
+        else:
+            terminal.say_table(("photo",), zip(names))
+        return
     objects = loaded.info()
     views = sum(face["views"] for faces in objects.values() for face in faces)
     if as_json:

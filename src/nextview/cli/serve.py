@@ -32,7 +32,7 @@ def serve(
     ] = None,
     no_log: Annotated[bool, option("Forget the verdicts on stopping.", "--no-log")] = False,
     edit: Annotated[
-        bool, option("Let clients teach and remove parts. MODEL may be new.", "--edit")
+        bool, option("Let clients teach and edit parts. MODEL may be new.", "--edit")
     ] = False,
 ) -> None:
     """Serve the operator's page, and the HTTP API that /openapi.json describes."""

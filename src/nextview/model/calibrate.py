@@ -56,7 +56,8 @@ def calibrated(
     objects: Objects, subjects: Sequence[Subject], background: Picture | None, work: Work
 ) -> tuple[Objects, list[Face], Refit]:
     """Each kind of object is fitted to its own frames. The gallery's runs are given too."""
-    kinds = {face.label: name for name, part in objects.parts.items() for face in part.faces}
+    parts = reversed(objects.parts.items())  # Photos that aid a mesh leave it to that.
+    kinds = {face.label: name for name, part in parts for face in part.faces}
     by_kind = defaultdict(list)
     for subject in subjects:
         if subject.label not in kinds or subject.mesh:

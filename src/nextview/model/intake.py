@@ -93,10 +93,10 @@ def solid_of(glb: bytes, mesh: Mesh, textured: bool, turned_upright: bool) -> So
 
 def with_derived_records(face: UnorderedFace) -> UnorderedFace:
     examples = Examples.of([at_all_turns(crop) for crop in face.crops])
-    return _unordered_face(face, examples, face.checksums.tolist())
+    return unordered_face(face, examples, face.checksums.tolist())
 
 
-def _unordered_face(face: Face, examples: Examples, checksums: Sequence[int]) -> UnorderedFace:
+def unordered_face(face: Face, examples: Examples, checksums: Sequence[int]) -> UnorderedFace:
     stored = {each.name: getattr(face, each.name) for each in fields(Face)}
     return UnorderedFace(**stored, records=Blobs(list(map(pack, records_of(examples, checksums)))))
 
@@ -202,12 +202,12 @@ def _turns(
         else:
             missed[photo.face].append(photo)
     for name, left_out in missed.items():
-        _check_enough(len(builders[name]), FEWEST_VIEWS, left_out)
+        _check_enough(len(builders[name]), 1 if subject.has_turns else FEWEST_VIEWS, left_out)
     faces = [
         builder.face(subject.label, name, 1 / len(builders)) for name, builder in builders.items()
     ]
-    for face in faces:
-        _check_views(face, subject.origin)
+    for face in () if subject.has_turns else faces:
+        check_views(face, subject.origin)
     return Taken(faces, [_left_out(photo) for each in missed.values() for photo in each])
 
 
@@ -252,7 +252,7 @@ def _unordered(subject: Subject, photos: Sequence[Photo], background: Picture | 
     for each in lessons:
         builder.add(each.photo, each.cutout, each.packed)
     face = builder.face(subject.label, None, 1.0, "unordered")
-    face = _unordered_face(face, examples, [each.checksum for each in lessons])
+    face = unordered_face(face, examples, [each.checksum for each in lessons])
     notices += [
         f"{name}: it differs from the other photos of {face} as a faulty part would, so an "
         "inspection does not learn from it. If it is good, add more that are like it."
@@ -280,7 +280,7 @@ def _left_out(photo: Photo) -> str:
     return f"{photo_name(photo)}: left out, as no object stands out from the backdrop."
 
 
-def _check_views(face: Face, origin: str) -> None:
+def check_views(face: Face, origin: str) -> None:
     elevation = face.views[:, 1]
     if np.isnan(elevation).any() and not np.isnan(elevation).all():
         raise SourceError(

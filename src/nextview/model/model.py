@@ -6,11 +6,12 @@ import logging
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 from nextview.errors import ModelError, OptionError, choices
 from nextview.evidence.backend import Seeing
@@ -34,6 +35,7 @@ from nextview.meshes.backend import MeshBackend
 from nextview.meshes.solid import MeshFace
 from nextview.model import store
 from nextview.model.calibrate import Refit, calibrated, recalibrated
+from nextview.model.edits import by_label, joined, photos_of, to_join, without_photos
 from nextview.model.intake import is_enrolled, take_in
 from nextview.model.objects import Objects, confidences_in, turns_among, unordered_among
 from nextview.model.opened import Version
@@ -117,34 +119,68 @@ class Model:
         sources: Sources,
         *,
         replace: bool = False,
+        extend: bool = False,
         background: ImageLike | None = None,
         progress: bool = True,
         **source_options: Any,
     ) -> list[str]:
-        """Enroll more objects, and give their labels. `source_options` are those of `enroll`."""
+        """Enroll more objects, and give their labels. `source_options` are those of `enroll`.
+
+        A label that is enrolled needs `replace`, or `extend`, with which it keeps what it has.
+        """
+        if replace and extend:
+            raise OptionError("replace and extend contradict each other. Give one of them.")
         subjects = _subjects(sources, to_enroll=True, **source_options)
-        added, enrolled = [subject.label for subject in subjects], set(self.labels)
-        if not replace and (twice := next((s for s in subjects if s.label in enrolled), None)):
+        objects = by_label(self.objects.faces)
+        twice = next((subject for subject in subjects if subject.label in objects), None)
+        if twice and not (replace or extend):
             raise ModelError(
-                f"{twice.origin}: {twice.label} is already enrolled. Give it another label, or "
-                "replace it with --replace (replace=True)."
+                f"{twice.origin}: {twice.label} is already enrolled. Give it another label, add "
+                "to it with --extend (extend=True), or replace it with --replace (replace=True)."
             )
         work = Work(progress)
-        faces = take_in(subjects, read_background(background), self._features, work)
-        self._edit(set(added), faces, work)
-        _warn_of(faces, self.faces)
-        return added
+        added = _taken_in(subjects, objects if extend else {}, background, self._features, work)
+        self._edit(added, set(added) if replace else set(), work)
+        _warn_of(added, by_label(self.objects.faces))
+        return list(added)
+
+    def photo_names(self, label: str) -> list[str]:
+        """Those that an object was taught from."""
+        return list(photos_of(self._faces_of(label)))
+
+    def remove_photos(self, label: str, names: Iterable[str]) -> None:
+        """`names` are those of `photo_names`, or just the files'."""
+        names = [names] if isinstance(names, str) else list(map(str, names))
+        self._edit({label: without_photos(self._faces_of(label), names)}, set(), Work())
+
+    def rename(self, label: str, new: str) -> None:
+        from nextview.sources.discover import check_label
+
+        self._faces_of(label)
+        check_label(new, label)
+        if normalize("NFC", new) in {normalize("NFC", each) for each in set(self.labels) - {label}}:
+            raise ModelError(f"{new} is already enrolled. Give {label} another label.")
+
+        def renamed(faces: Sequence[Face]) -> list[Face]:
+            return [replace(face, label=new) if face.label == label else face for face in faces]
+
+        own, faces = self.objects, renamed(self.objects.faces)
+        if isinstance(own, Objects):
+            old = own.gallery
+            gallery = old and Gallery.restore(turns_among(faces), own.features, *old.stored())
+            self.objects = replace(own, faces=faces, gallery=gallery)
+        else:
+            self.objects = ViewGaussians.restore(faces, own.preset, own.stored()[1])
+        self._runs = renamed(self._runs)
 
     def remove(self, *labels: str) -> None:
-        enrolled = self.labels
         for label in labels:
-            if label not in enrolled:
-                raise ModelError(f"{label!r} is not enrolled. {choices(label, enrolled)}")
-        if set(labels) == set(enrolled):
+            self._faces_of(label)
+        if set(labels) == set(self.labels):
             raise ModelError(
                 "A model needs at least one object. Add another before removing these."
             )
-        self._edit(set(labels), [], Work())
+        self._edit({}, set(labels), Work())
 
     def calibrate(
         self, sources: Sources, *, background: ImageLike | None = None, progress: bool = True
@@ -180,9 +216,16 @@ class Model:
         own = self.objects
         return own.features if isinstance(own, Objects) else features_for(DEFAULT)
 
-    def _edit(self, dropped: set[str], faces: Sequence[Face], work: Work) -> None:
+    def _faces_of(self, label: str) -> list[Face]:
+        if not (faces := [face for face in self.objects.faces if face.label == label]):
+            raise ModelError(f"{label!r} is not enrolled. {choices(label, self.labels)}")
+        return faces
+
+    def _edit(self, changed: dict[str, list[Face]], dropped: set[str], work: Work) -> None:
+        """An object that is `changed` keeps its place and its runs, unless it is `dropped` too."""
         earlier = self.objects
-        faces = [*(face for face in earlier.faces if face.label not in dropped), *faces]
+        objects = by_label(face for face in earlier.faces if face.label not in dropped) | changed
+        faces = [face for own in objects.values() for face in own]
         runs = [run for run in self._runs if run.label not in dropped]
         if isinstance(earlier, Objects):
             edited, old = earlier.edited(faces, work), earlier.gallery
@@ -224,12 +267,13 @@ def enroll(
     subjects = _subjects(
         sources, full_turn, to_enroll=True, elevations=elevations, faces=faces, units=units, up=up
     )
-    seen = take_in(subjects, read_background(background), chosen, work)
+    objects = _taken_in(subjects, {}, background, chosen, work)
+    seen = [face for own in objects.values() for face in own]
     if paper:
         return Model(ViewGaussians.fit(_with_angles(seen), paper, work))
     if len(turns_among(seen)) < len(seen):
         require_weights()  # Now, and not on the line where the model is first used.
-    _warn_of(seen, seen)
+    _warn_of(objects, objects)
     return Model(Objects(chosen).edited(seen, work))
 
 
@@ -313,8 +357,23 @@ def _notice_of_rebuild(path: Path, repaired: Sequence[str]) -> str:
     return f"{notice} `nextview upgrade` or `save` keeps this, and spares the next load the wait."
 
 
-def _warn_of(added: Sequence[Face], faces: Sequence[Face]) -> None:
-    for notice in notices_on(unordered_among(added), unordered_among(faces)):
+def _taken_in(
+    subjects: Sequence[Subject],
+    kept: dict[str, list[Face]],
+    background: ImageLike | None,
+    features: Features,
+    work: Work,
+) -> dict[str, list[Face]]:
+    """The subjects' faces by label, joined with the `kept` ones."""
+    faces = take_in(to_join(subjects, kept), read_background(background), features, work)
+    return {label: joined(kept.get(label, []), own) for label, own in by_label(faces).items()}
+
+
+def _warn_of(added: dict[str, list[Face]], objects: dict[str, list[Face]]) -> None:
+    """Of those that have nothing but photos without angles."""
+    new = unordered_among([own[0] for own in added.values()])
+    old = unordered_among([own[0] for label, own in objects.items() if label not in added])
+    for notice in notices_on(new, [*old, *new]):
         _log.warning("%s", notice)
 
 

@@ -19,7 +19,7 @@ from nextview.workers import Work
 
 
 def rebuilt(faces: Sequence[Face], work: Work) -> list[Face]:
-    objects = [(list(own),) for _, own in groupby(faces, lambda face: face.label)]
+    objects = [(list(own),) for _, own in groupby(faces, lambda face: (face.label, face.kind))]
     table, found = BlobTable(), list[Face]()
     for (own,), new in zip(objects, work(_rebuilt, objects, "Rebuilding"), strict=True):
         found += moved_to_table(new, table) if new else own

@@ -16,7 +16,7 @@ _COLORS = np.array([(255, 240, 0, 0), (255, 170, 0, 120), (235, 0, 0, 150)])
 
 
 def draw_heat(heat_map: HeatMap, size: tuple[int, int], scale: float) -> Rgba:
-    """Clear, then yellow, orange at the limit, and red. `scale` is from the frame to this `size`."""
+    """Clear, yellow, orange at the limit, and red. `scale` is from the frame to this `size`."""
     height, width = heat_map.scores.shape
     cells = np.array([(0, 0), (width, 0), (width, height), (0, height)])
     pairs = (np.float32(each - 0.5) for each in (cells, heat_map.corners * scale))

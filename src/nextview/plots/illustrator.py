@@ -15,6 +15,7 @@ from nextview.imaging.face import Face
 from nextview.imaging.types import Cutout, Rgba
 from nextview.inference.evidence import ANYWHERE
 from nextview.model import Model
+from nextview.model.edits import photo_called
 from nextview.recognition.result import Candidate, Result, Status
 from nextview.turntable.marks import Aspect, Marker, Spot, marked, nearest_photos, thumbnail
 
@@ -62,15 +63,18 @@ class Illustrator:
         self._index: dict[tuple[str, str | None], int] = {}
         for index, face in enumerate(self._faces):
             self._index.setdefault((face.label, None), index)
-            self._index[face.label, face.name] = index
+            self._index.setdefault((face.label, face.name), index)
 
     def photo(
-        self, label: str, face: str | None = None, at: View | int = 0, side: int = 128
+        self, label: str, face: str | None = None, at: View | int | str = 0, side: int = 128
     ) -> Rgba:
-        """The enrolled photo that is nearest to the view `at`, or that has this index."""
+        """The enrolled photo that is nearest to the view `at`, or that has this index or name."""
         if (label, face) not in self._index:
             names = [str(each) for each in self._faces]
             raise OptionError(f"No such object or face is enrolled. {choices(label, names)}")
+        if isinstance(at, str):
+            own = [each for each in self._faces if each.label == label]
+            return thumbnail(*photo_called(own, at), side)
         index = self._index[label, face]
         photo = self._nearest(_aspect_at(index, at)) if isinstance(at, View) else at
         if not 0 <= photo < (count := len(self._faces[index].views)):

@@ -7,6 +7,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
@@ -18,7 +19,16 @@ from nextview.sources.mesh import MeshOptions
 from nextview.sources.subject import Photo, Subject
 from nextview.sources.table import table_subjects
 
-Source: TypeAlias = str | os.PathLike[str] | Photo | Subject
+
+@dataclass(frozen=True)
+class LabeledMesh:
+    """A mesh file whose label need not be a file's name."""
+
+    path: Path
+    label: str
+
+
+Source: TypeAlias = str | os.PathLike[str] | Photo | LabeledMesh | Subject
 Sources: TypeAlias = Source | Iterable[Source]
 
 _KINDS = "a folder of photos, a views.csv, a video or a mesh"
@@ -34,8 +44,9 @@ def find_subjects(
     angles_matter: bool = True,
     mesh_options: MeshOptions | None = None,
 ) -> list[Subject]:
-    """The objects in `sources`, each label once. `Photo`s are grouped by label, and come last.
+    """The objects in `sources`. A label comes once, or once for its mesh and once for its photos.
 
+    `Photo`s are grouped by label, and come last.
     `full_turn` spreads photos with no angle in their names over one turn, in name order.
     `to_enroll` refuses at once what is too much for a model.
     """
@@ -47,6 +58,8 @@ def find_subjects(
     for source in sources:
         if isinstance(source, Subject):
             subjects.append(source)
+        elif isinstance(source, LabeledMesh):
+            subjects.append(reader.file_subject(source.path, source.label))
         elif isinstance(source, Photo):
             photos[source.label].append(source)
         elif isinstance(source, str | os.PathLike) and os.fspath(source):
@@ -94,18 +107,21 @@ def _path_subjects(path: Path, reader: FolderReader) -> list[Subject]:
     return [reader.file_subject(path)]
 
 
+def check_label(label: object, origin: str) -> None:
+    if not isinstance(label, str) or not label.strip():
+        raise SourceError(f"{origin}: the label is {label!r}. Give the object a name.")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in label):
+        raise SourceError(
+            f"{origin!r}: the label {label!r} holds a control character, or is not UTF-8. "
+            "Rename the object."
+        )
+
+
 def _check_labels(subjects: list[Subject]) -> None:
-    seen: dict[str, Subject] = {}
+    seen: dict[tuple[str, bool], Subject] = {}
     for subject in subjects:
-        label = subject.label
-        if not isinstance(label, str) or not label.strip():
-            raise SourceError(f"{subject.origin}: the label is {label!r}. Give the object a name.")
-        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in label):
-            raise SourceError(
-                f"{subject.origin!r}: the label {label!r} holds a control character, or is not "
-                "UTF-8. Rename the object."
-            )
-        key = unicodedata.normalize("NFC", label)
+        check_label(label := subject.label, subject.origin)
+        key = unicodedata.normalize("NFC", label), subject.mesh is None
         if key in seen:
             raise SourceError(
                 f"Two objects are labeled {label!r}: one in {seen[key].origin}, one in "

@@ -46,6 +46,8 @@ class Subject:
     """Reads the mesh of an object that has no photos."""
     order_is_angle: bool = False
     """Whether the angles come from `full_turn`, and so have to be borne out by the pictures."""
+    has_turns: bool = False
+    """Whether it adds to enrolled photos with angles, so that its own may be few."""
 
 
 def too_many_photos(origin: str, label: str) -> SourceError:
