@@ -86,7 +86,7 @@ def test_a_refused_lesson_changes_nothing(path):
     for label, files, status, words in [
         ("plain", {"a.stl": BAR}, 409, "already enrolled"),
         (" ", {"a.stl": BAR}, 422, "label"),
-        ("../bar", {"a.stl": BAR}, 422, "cannot be a file's name"),
+        ("bar", {"a.stl": BAR, "a?.mtl": b""}, 422, "cannot be a file's name"),
         ("bar", {"a.stl": BAR, "b.stl": BAR}, 422, "several"),
         ("bar", {"mine.stl": b"solid"}, 422, "mine.stl: "),
         ("bar", {"notes.txt": b"words"}, 422, "notes.txt: this is not an image"),
@@ -103,7 +103,7 @@ def test_photos_are_taught_within_the_servers_roi(path):
     client = editor(path, roi=(256, 0, 512, 256))
     beside = {f"{a}.png": png(np.hstack([frame("plain", a), new_part(a)])) for a in (0, 120)}
     alone = [nextview.Photo(new_part(azimuth), "alone") for azimuth in (0, 120)]
-    assert teach(client, "new", beside).json() == {"label": "new", "photos": 2}
+    assert teach(client, "new", beside).json()["photos"] == 2
     (found,) = (face for face in nextview.load(path).faces if face.label == "new")
     assert np.array_equal(found.boxes, nextview.enroll(alone, progress=False).faces[0].boxes)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from itertools import count
@@ -14,11 +14,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 from nextview import Model, Recognizer, enroll, load
 from nextview.errors import ModelError, NextviewError, OptionError
-from nextview.outputs import locked
+from nextview.outputs import locked, unwritable
 from nextview.plots import Illustrator
-from nextview.web.lessons import File, sources_of
+from nextview.web.lessons import File, gathered_notices, sources_of
 from nextview.web.limits import Limits, Refusal
-from nextview.web.schemas import Lesson, Taught
+from nextview.web.schemas import Lesson, Part, Taught
 
 Served: TypeAlias = Model | str | os.PathLike[str] | None
 
@@ -71,7 +71,9 @@ class Catalog:
             raise Refusal(409, "No object is enrolled yet. Teach one first.")
         return latest
 
-    def teach(self, lesson: Lesson, files: Sequence[File]) -> Taught:
+    def teach(
+        self, lesson: Lesson, files: Sequence[File], is_given_up: Callable[[], bool] = bool
+    ) -> Taught:
         roi = self._defaults.get("roi")
         background = None if roi else self._defaults.get("background")
         options: dict[str, Any] = {
@@ -80,23 +82,60 @@ class Catalog:
             "progress": False,
         }
         with self._editing() as (file, model):
-            if model and lesson.label in model.labels and not lesson.replace:
-                words = f"{lesson.label} is already enrolled. Give another label, or `replace`."
+            label, most = lesson.label, self._limits.upload_pixels
+            if model and label in model.labels and not (lesson.replace or lesson.extend):
+                words = f"{label} is already enrolled. Give another label, `extend` or `replace`."
                 raise Refusal(409, words, "taken")
-            with sources_of(lesson.label, files, self._limits.upload_pixels, roi) as sources:
+            had = (
+                model.photo_names(label)
+                if model and label in model.labels and lesson.extend
+                else []
+            )
+            with (
+                gathered_notices() as notices,
+                sources_of(label, files, most, roi, notices) as sources,
+            ):
                 if model is None:
                     model = enroll(sources, **options)
                 else:
-                    model.add(sources, replace=lesson.replace, **options)
+                    model.add(sources, replace=lesson.replace, extend=lesson.extend, **options)
+            if is_given_up():
+                raise Refusal(400, "The client has gone, so nothing was taught.")
             self._publish(model, file)
-        is_mesh = isinstance(sources, Path)
-        photos = 0 if is_mesh else sum(face["views"] for face in model.info()[lesson.label])
-        return Taught(label=lesson.label, photos=photos)
+        photos = len(model.photo_names(label)) - len(had)
+        return Taught(label=label, photos=photos, notices=notices)
+
+    def part(self, label: str) -> Part:
+        model = _with_part(self.edition().model, label)
+        mesh = any(face["axes"] for face in model.info()[label])
+        return Part(label=label, mesh=mesh, photos=model.photo_names(label))
 
     def remove(self, label: str) -> None:
+        """A model cannot be empty, so its file goes with the last part."""
         with self._editing() as (file, model):
-            if model and label in model.labels:
+            if model and model.labels == [label]:
+                with self._edition_lock:
+                    _delete(file)
+                    self._latest = self._seen = None
+            elif model and label in model.labels:
                 model.remove(label)
+                self._publish(model, file)
+
+    def rename(self, label: str, new: str) -> None:
+        with self._editing() as (file, model):
+            model = _with_part(model, label)
+            if new != label and new in model.labels:
+                raise Refusal(409, f"{new} is already enrolled. Give another label.", "taken")
+            model.rename(label, new)
+            self._publish(model, file)
+
+    def remove_photos(self, names: Sequence[str], label: str | None = None) -> None:
+        """Those that are still there. Without a `label`, from whichever part has them."""
+        with self._editing() as (file, model):
+            if model := model if label is None else _with_part(model, label):
+                for each in model.labels if label is None else [label]:
+                    if found := [name for name in model.photo_names(each) if name in names]:
+                        model.remove_photos(each, found)
                 self._publish(model, file)
 
     @contextmanager
@@ -139,6 +178,19 @@ class Catalog:
     def _edition_of(self, model: Model) -> Edition:
         Recognizer(model, **self._defaults)  # Finds a bad option now, and not at each request.
         return Edition(model, Illustrator(model), next(self._numbers))
+
+
+def _with_part(model: Model | None, label: str) -> Model:
+    if model is None or label not in model.labels:
+        raise Refusal(404, f"{label!r:.200} is not enrolled. See /api/model for the labels.")
+    return model
+
+
+def _delete(file: Path) -> None:
+    try:
+        file.resolve().unlink(missing_ok=True)
+    except OSError as error:
+        raise Refusal(409, str(unwritable(file, error, ModelError)), "unsaved") from error
 
 
 def _stamp(file: Path | None) -> tuple[int, ...] | None:

@@ -129,4 +129,5 @@ class Guard:
                 408, f"The upload took over {limits.upload_seconds:g} s. Send a smaller photo."
             ) from None
         if max(expected, len(body)) > most:
-            raise Refusal(413, f"The request is over {most / 2**20:g} MiB. Send a smaller one.")
+            fix = "Send fewer or smaller files."
+            raise Refusal(413, f"The request is over {most / 2**20:g} MiB in all. {fix}")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from operator import gt
@@ -13,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 from nextview import Photo
 from nextview.errors import ImageError, SourceError
 from nextview.imaging.read import read_image
-from nextview.sources.discover import is_mesh
+from nextview.sources.discover import LabeledMesh, is_mesh
 from nextview.web.frames import check_pixels, png
 from nextview.web.limits import Refusal
 
@@ -32,9 +34,9 @@ class File(NamedTuple):
 
 @contextmanager
 def sources_of(
-    label: str, files: Sequence[File], most_pixels: int, roi: Roi | None
-) -> Iterator[list[Photo] | Path]:
-    """Errors raised within speak of the files as they were uploaded."""
+    label: str, files: Sequence[File], most_pixels: int, roi: Roi | None, notices: list[str]
+) -> Iterator[list[Photo] | LabeledMesh]:
+    """Errors and `notices` from within speak of the files as they were uploaded."""
     meshes = [file for file in files if is_mesh(file.name)]
     if len(meshes) > 1:
         raise Refusal(422, "There are several CAD files. Send one for each part.", "mesh")
@@ -51,13 +53,34 @@ def sources_of(
         for file in files:
             if file is not meshes[0]:
                 _write(Path(folder), PureWindowsPath(file.name).name, file.content)
-        # A mesh is labeled by its file's name.
-        path = _write(Path(folder), label + Path(meshes[0].name).suffix, meshes[0].content)
+        path = _write(Path(folder), f"part{Path(meshes[0].name).suffix}", meshes[0].content)
+
+        def as_uploaded(words: str) -> str:
+            return words.replace(str(path), meshes[0].name).replace(folder, "")
+
         try:
-            yield path
+            yield LabeledMesh(path, label)
         except SourceError as error:
-            words = str(error).replace(str(path), meshes[0].name).replace(folder, "")
-            raise Refusal(422, words, "mesh") from error
+            code = "missing" if "which is missing" in str(error) else "mesh"
+            raise Refusal(422, as_uploaded(str(error)), code) from error
+        notices[:] = map(as_uploaded, notices)
+
+
+@contextmanager
+def gathered_notices() -> Iterator[list[str]]:
+    """What the library warns of meanwhile, in this thread."""
+    notices, thread = list[str](), threading.get_ident()
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.thread == thread and record.levelno >= logging.WARNING:
+            notices.append(record.getMessage())
+        return True
+
+    logging.getLogger("nextview").addFilter(note)
+    try:
+        yield notices
+    finally:
+        logging.getLogger("nextview").removeFilter(note)
 
 
 def _within(file: File, roi: Roi | None) -> bytes:
@@ -71,7 +94,7 @@ def _within(file: File, roi: Roi | None) -> bytes:
 
 def _write(folder: Path, name: str, content: bytes) -> Path:
     if _NO_FILE_NAME.search(name) or len(name.encode()) > _LONGEST_FILE_NAME:
-        fix = 'Give a CAD part and its files short names without / \\ : * ? " < > or |.'
+        fix = 'Give the files of a CAD part short names without / \\ : * ? " < > or |.'
         raise Refusal(422, f"{name!r:.80} cannot be a file's name. {fix}", "name")
     (folder / name).write_bytes(content)
     return folder / name

@@ -17,7 +17,7 @@ from nextview.errors import OptionError
 from nextview.outputs import FileKind, unwritable
 from nextview.web.frames import Kept
 from nextview.web.limits import Refusal
-from nextview.web.schemas import Entry, Job, Outcome
+from nextview.web.schemas import Entry, Job, Outcome, Review
 
 _MARK = b"nxvl"
 _LOG = FileKind("a nextview log", rb"SQLite format 3\x00.{52}" + _MARK)
@@ -39,8 +39,9 @@ _SCHEMA = f"""
 _SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 1; PRAGMA foreign_keys = ON"
 _MARK_TAKEN_BACK = """
     UPDATE entries SET entry = json_set(entry, '$.taken_back', json('true'))
-    WHERE number = ? AND entry = ?
+    WHERE number = ? AND json_remove(entry, '$.review') = json_remove(?, '$.review')
 """
+_SET_REVIEW = "UPDATE entries SET entry = json_set(entry, '$.review', json(?)) WHERE number = ?"
 _INSERT = """
     INSERT INTO entries VALUES (
         nullif(nullif(:number, 0), (SELECT number FROM entries WHERE number = :number)), :entry
@@ -109,6 +110,16 @@ class Log:
         with self._opened() as database:
             rows = database.execute(_NEWEST_FIRST, {"before": before, "most": most}).fetchall()
         return [Entry.model_validate_json(text) for (text,) in rows]
+
+    def entry(self, number: int) -> Entry:
+        found = self.entries(min(number + 1, 2**63 - 1), 1)
+        if not found or found[0].number != number:
+            raise Refusal(404, "The log has no such verdict. The oldest are dropped to make room.")
+        return found[0]
+
+    def set_review(self, number: int, review: Review | None) -> None:
+        with self._opened() as database:
+            database.execute(_SET_REVIEW, [review and review.model_dump_json(), number])
 
     def picture(self, number: int, view: int) -> bytes:
         query = "SELECT jpeg FROM pictures WHERE number = ? AND view = ?"

@@ -22,6 +22,12 @@ Row: TypeAlias = Annotated[list[float], Field(min_length=4, max_length=4)]
 Pose: TypeAlias = Annotated[list[Row], Field(min_length=4, max_length=4)]
 """4×4, in meters."""
 
+NewLabel: TypeAlias = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
+    AfterValidator(lambda label: unicodedata.normalize("NFC", label)),
+]
+
 _SOME = Field(min_length=1, max_length=2000)
 
 
@@ -259,6 +265,16 @@ class Outcome(Schema):
     anomaly_score: float | None = None
 
 
+class Review(Schema):
+    """A person's word on a verdict."""
+
+    label: str | None
+    """What the part really was. Null for a stranger, or for a faulty part."""
+    taught: list[str] = []
+    """The names under which its frames were added to that part's photos."""
+    notices: list[str] = []
+
+
 class Entry(Schema):
     """One verdict in the log."""
 
@@ -268,17 +284,16 @@ class Entry(Schema):
     results: list[Outcome]
     frames: list[Frame]
     taken_back: bool
+    review: Review | None = None
 
 
 class Lesson(Schema):
     """What is said of the files that teach an object."""
 
-    label: Annotated[
-        str,
-        StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
-        AfterValidator(lambda label: unicodedata.normalize("NFC", label)),
-    ]
+    label: NewLabel
     replace: bool = False
+    extend: bool = False
+    """Keep what the label has, and add these files."""
     units: Literal["mm", "cm", "m", "in", "ft"] | None = None
     """Of a CAD file that states none."""
 
@@ -287,6 +302,17 @@ class Taught(Schema):
     label: str
     photos: int
     """How many were used; 0 for a CAD file."""
+    notices: list[str] = []
+    """What the teacher should know, such as a photo that was left out, or a guessed unit."""
+
+
+class Part(Schema):
+    """What an object was taught from."""
+
+    label: str
+    mesh: bool
+    photos: list[str]
+    """Their names."""
 
 
 class About(Schema):
@@ -297,6 +323,8 @@ class About(Schema):
     jobs: list[Job]
     """What the page offers."""
     editable: bool
+    lesson_bytes: int
+    """The most that the files of one lesson may have together."""
     edition: int
     """Rises with each edit, here or to the file."""
     started: str

@@ -13,6 +13,7 @@ from nextview.web.schemas import Entry
 _COLUMNS = (
     *("entry", "time", "job", "status", "label", "best_guess", "probability"),
     *("views", "differences", "coverage", "taken_back", "reason"),
+    *("anomaly_score", "reviewed", "really"),
 )
 
 
@@ -26,7 +27,9 @@ def as_csv(entries: Iterable[Entry]) -> bytes:
             checks = len(entry.frames), len(each.differences), _rounded_down(each.coverage)
             row = entry.number, entry.time.isoformat(), entry.job, *what
             rest = "yes" if entry.taken_back else "no", text_cell(each.reason)
-            table.writerow([*row, _rounded_down(each.probability), *checks, *rest])
+            really = text_cell((entry.review and entry.review.label) or "")
+            word = _rounded_down(each.anomaly_score), "yes" if entry.review else "no", really
+            table.writerow([*row, _rounded_down(each.probability), *checks, *rest, *word])
     return file.getvalue().encode("utf-8-sig")  # Excel reads UTF-8 only after this mark.
 
 

@@ -18,6 +18,7 @@ from nextview.web.catalog import Catalog, Served
 from nextview.web.limits import Limits
 from nextview.web.log import Log
 from nextview.web.recognitions import MakeRig, Recognition
+from nextview.web.reviews import Reviews
 from nextview.web.roster import Roster
 from nextview.web.scenes import OpenScene
 from nextview.web.schemas import About, Job, Options, SceneOptions
@@ -46,6 +47,7 @@ class Station:
         self.limits, self.rig = limits, rig
         self.recognitions = Roster[Recognition]("recognition", limits)
         self.scenes, self.log = Roster[OpenScene]("scene", limits), Log(log, limits.log_bytes)
+        self.reviews = Reviews(self.log, self.catalog)
         self._workers = ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), _MOST_WORKERS), "nextview")
         self._shelf, self._started = Shelf(), secrets.token_hex(8)
 
@@ -73,6 +75,7 @@ class Station:
             turntable=self.rig is not None,
             jobs=[job for job, is_offered in offered.items() if edition and is_offered],
             editable=self.catalog.file is not None,
+            lesson_bytes=self.limits.lesson_bytes,
             edition=edition.number if edition else 0,
             started=self._started,
         )

@@ -50,8 +50,18 @@ export function teach(query, files, signal) {
   return call("POST", "parts", { query, body, signal, patience: EDITING_MS });
 }
 
-export const remove = (label, signal) =>
-  call("DELETE", "parts", { query: { label }, signal, patience: EDITING_MS });
+const edit = (method, path, query, signal) =>
+  call(method, path, { query, signal, patience: EDITING_MS });
+
+export const part = (label, signal) => call("GET", "parts", { query: { label }, signal });
+export const remove = (label, signal) => edit("DELETE", "parts", { label }, signal);
+export const rename = (label, to, signal) => edit("PATCH", "parts", { label, to }, signal);
+export const removePhoto = (label, name, signal) =>
+  edit("DELETE", "parts/photos", { label, name }, signal);
+
+export const review = (entry, label, signal) =>
+  edit("PUT", `log/${entry}/review`, { label }, signal);
+export const takeBackReview = (entry, signal) => edit("DELETE", `log/${entry}/review`, {}, signal);
 
 // Recognitions and scenes are opened, fed and ended alike.
 const collection = (path, always) => ({

@@ -1,16 +1,19 @@
 // The question before a step that cannot be taken back.
 
-import { $ } from "./dom.js";
+import { $, fill } from "./dom.js";
 import { Guarded } from "./presses.js";
 
 const dialog = $("dialog");
-const agree = new Guarded($("#agree"));
+const [agree, instead] = ["#agree", "#instead"].map((id) => new Guarded($(id)));
 
-export function confirmed(question, yes) {
-  $("#question").textContent = question;
-  $("#agree").textContent = yes;
+// Gives `yes` or the `milder` choice, or "" for Cancel.
+export function confirmed(question, yes, milder = null) {
+  fill("#question", question);
+  fill("#agree", yes);
+  fill("#instead", milder);
   dialog.returnValue = "";
   dialog.showModal();
-  agree.offer(Symbol(), () => dialog.close("yes"));
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+  agree.offer(Symbol(), () => dialog.close(yes));
+  instead.offer(Symbol(), () => dialog.close(milder));
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
 }

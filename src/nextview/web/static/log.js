@@ -4,8 +4,9 @@ import * as api from "./api.js";
 import { $, element, fill, replace } from "./dom.js";
 import { kindsOf, namedBoxes } from "./kinds.js";
 import { differencesIn, framed, once } from "./pictures.js";
+import { isReviewed, noteReview, reviewOf } from "./review.js";
 import { Screen } from "./screen.js";
-import { checked, percent, verdictName } from "./words.js";
+import { checked, percent, toneOf, verdictName } from "./words.js";
 
 const PAGE = 20;
 
@@ -30,7 +31,7 @@ export class Log extends Screen {
   }
 
   draw() {
-    replace("#entries", ...(this.#entries ?? []).map(row));
+    replace("#entries", ...(this.#entries ?? []).map((entry) => row(this, entry)));
     const none = this.#entries?.length === 0 && "No verdicts yet.";
     fill("#log-notice", this.notice?.text ?? (none || (!this.#entries && "Loading…")));
     $("#older").hidden = !this.#entries || !this.#hasMore;
@@ -38,6 +39,7 @@ export class Log extends Screen {
 
   async #load(newer, signal) {
     const entries = await api.log(newer.at(-1)?.number, PAGE + 1, signal);
+    entries.forEach(noteReview);
     this.#hasMore = entries.length > PAGE;
     this.#entries = [...newer, ...entries.slice(0, PAGE)];
   }
@@ -49,7 +51,7 @@ async function download(signal) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function row({ number, time, job, results, frames, taken_back: takenBack }) {
+function row(screen, { number, time, job, results, frames, taken_back: takenBack }) {
   const [isTray, [result]] = [job === "tray", results];
   const pictures = frames.map((frame, index) => {
     const source = once(frame.digest, () => api.loggedView(number, index + 1));
@@ -70,11 +72,12 @@ function row({ number, time, job, results, frames, taken_back: takenBack }) {
     : [
         takenBack
           ? element("h3", element("s", verdictName(result)), " Taken back")
-          : element(`h3.${result.status}`, element("bdi", verdictName(result))),
+          : element(`h3.${toneOf(result, job)}`, element("bdi", verdictName(result))),
       ];
   return element(
     "li.card",
     element("div", ...names, element("p.quiet", facts.filter(Boolean).join(" · "))),
     element(isTray ? "div.strip.wide" : "div.strip", ...pictures),
+    !isTray && (!takenBack || isReviewed(number)) && reviewOf(screen, { number, job, result }),
   );
 }

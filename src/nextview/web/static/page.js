@@ -18,12 +18,13 @@ let current = null;
 
 function makeScreens() {
   const Kind = station.about.turntable ? TurntableRun : Run;
+  const teach = new Teach();
   screens = [
     new Kind("identify", "Identify"),
     new Kind("inspect", "Inspect"),
     new Tray("tray", "Tray"),
-    new Teach(),
-    new Parts(),
+    teach,
+    new Parts(teach),
     new Log(),
   ];
   for (const screen of screens)

@@ -35,8 +35,8 @@ export function picture(source, alt = "") {
   return image;
 }
 
-export function thumbnail({ label, face = null, azimuth = SLANT, photo = null }) {
-  const which = { label, face, azimuth: Math.round(azimuth ?? 0), photo };
+export function thumbnail({ label, face = null, azimuth = SLANT, name = null }) {
+  const which = { label, face, azimuth: Math.round(azimuth ?? 0), name };
   const key = JSON.stringify([station.about.started, station.about.edition, which]);
   return picture(once(key, () => api.thumbnail(which)));
 }

@@ -33,7 +33,8 @@ export function stageOf(run) {
 function marked(run, index) {
   const { id, frames, result, heated } = run.answer;
   const hasHeat = heated.includes(index + 1) && !isStranger(result);
-  const heat = hasHeat && once(`heat ${index} ${stateOf(run.answer)}`, () => api.heat(id, index + 1));
+  const heat =
+    hasHeat && once(`heat ${index} ${stateOf(run.answer)}`, () => api.heat(id, index + 1));
   const [frame, marks] = [frames[index], differencesIn(result, index)];
   return framed(run.view(index), frame, { marks, heat, around: frame.box, alt: "The part" });
 }
@@ -72,7 +73,9 @@ export function cardsOf(run) {
     ),
     answer.done && isKnown && evidence(answer),
     // Beside a pass, the chance of the name would be read as that of a good part.
-    isKnown && !(run.name === "inspect" && answer.result.label) && card("candidates", "Leading candidates", candidates(answer)),
+    isKnown &&
+      !(run.name === "inspect" && answer.result.label) &&
+      card("candidates", "Leading candidates", candidates(answer)),
   ];
 }
 

@@ -8,6 +8,7 @@ import {
   isPartial,
   isStranger,
   percent,
+  toneOf,
   turnBetween,
   turned,
   verdictName,
@@ -95,7 +96,9 @@ function verdict({ name, answer, frames }) {
   const marked = differences.length > 0 && "What differs is marked.";
   const details = {
     identified: [
-      inspected ? `No difference was found on ${checked(result)}.` : `${percent(result.probability)} sure.`,
+      inspected
+        ? `No difference was found on ${checked(result)}.`
+        : `${percent(result.probability)} sure.`,
       result.face && `Resting face: ${result.face}.`,
       !inspected && pose(result, frames.at(-1).place),
       marked && `${marked} That may be dirt or a scratch.`,
@@ -110,7 +113,7 @@ function verdict({ name, answer, frames }) {
   ];
   const really = truth && `${truth === result.label ? "Right: on" : "On"} the table was ${truth}.`;
   return {
-    status: inspected && result.label && isPartial(result) ? "ambiguous" : status,
+    status: toneOf(result, name),
     kicker: `${outcomes[status]} · ${counted(result.views, "view")}`,
     headline: verdictName(result),
     detail: [...details[status], really].filter(Boolean).join(" "),

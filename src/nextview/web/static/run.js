@@ -1,8 +1,9 @@
 // Identifying or inspecting one part: take a picture, turn as told, until there is a verdict.
 
 import * as api from "./api.js";
-import { $ } from "./dom.js";
+import { $, element } from "./dom.js";
 import { Job } from "./job.js";
+import { isReviewed, reviewOf, unreview } from "./review.js";
 import { cardsOf, stageOf } from "./run-pictures.js";
 import { stepOf } from "./run-steps.js";
 import { station } from "./state.js";
@@ -28,11 +29,16 @@ export class Run extends Job {
     return {
       step: this.waiting ?? stepOf(this),
       stage: this.stage(),
-      cards: this.sending ? [] : cardsOf(this),
+      cards: this.sending ? [] : [this.#reviewCard(), ...cardsOf(this)],
       main: this.answer?.done ? this.next : this.capture,
       takeBack: this.frames.length > 0 && ((signal) => this.takeBack(signal)),
       form: station.about.turntable || this.answer?.done ? null : "turning-options",
     };
+  }
+
+  #reviewCard() {
+    const { log_entry: number, result } = this.answer ?? {};
+    return number && element("section.card", reviewOf(this, { number, job: this.name, result }));
   }
 
   stage() {
@@ -42,6 +48,7 @@ export class Run extends Job {
   async takeBack(signal) {
     const [{ id }, number, { place }] = [this.answer, this.frames.length, this.frames.at(-1)];
     await this.insist("Undo again", signal, async (each) => {
+      if (isReviewed(this.answer.log_entry)) await unreview(this.answer.log_entry, each);
       this.keep(await api.takeBack(id, number, each), this.standing ?? place?.azimuth);
       this.notice = { text: `View ${number} was taken back.` };
     });

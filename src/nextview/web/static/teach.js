@@ -8,28 +8,39 @@ import { looksLikeAny } from "./glance.js";
 import { picture, thumbnail } from "./pictures.js";
 import { Guarded } from "./presses.js";
 import { askServer, redraw, station } from "./state.js";
-import { Trouble, cause, counted } from "./words.js";
+import { Trouble, cause, counted, noticed, taughtFrom } from "./words.js";
 
 const CAD = [".stl", ".obj", ".ply", ".glb", ".gltf", ".3mf", ".step", ".stp"];
-const ENOUGH = 12;
+const COMPANIONS = [".mtl", ".bin"];
+const PICTURE = /\.(jpe?g|jfif|png|webp|bmp|gif|tiff?|hei[cf]|avif|p[pgn]m|tga)$/i;
+const [ENOUGH, FEW] = [12, 5];
 const SAME = "That is the same picture as before, so it was left out.";
-const isCad = ({ name }) => CAD.some((suffix) => name.toLowerCase().endsWith(suffix));
+const endsIn = ({ name }, suffixes) => suffixes.some((each) => name.toLowerCase().endsWith(each));
+const isCad = (file) => endsIn(file, CAD);
+const isUsable = (file) =>
+  file.type.startsWith("image/") ||
+  PICTURE.test(file.name) ||
+  endsIn(file, [...CAD, ...COMPANIONS]);
+const mebibytes = (bytes) => `${Number((bytes / 2 ** 20).toPrecision(3))} MiB`;
 
 const FAILURES = {
   empty: () => "No part was found in these pictures. Take them on a plain backdrop.",
   unreadable: (error) => `${cause(error)} Leave it out.`,
   mesh: (error) => `${cause(error)} Export the part as one STL or STEP file.`,
-  name: () => 'Give a part from CAD a short name, without / \\ : * ? " < > or |.',
+  missing: (error) => `${cause(error)} Drop that file here too.`,
+  name: () => 'Give each file a short name, without / \\ : * ? " < > or |.',
   taken: () => "That name has just been taken. Choose another, or teach again to replace it.",
 };
 
 export class Teach extends Bench {
-  accepts = ["image/*", ".mtl", ".bin", ...CAD].join();
+  accepts = ["image/*", ...COMPANIONS, ...CAD].join();
   takesMany = true;
   #files = [];
   #previews = new WeakMap();
   #teaching = null; // The label, while the server works on it.
   #taught = null;
+  #suggested = null; // The name that came from a file, and goes with it.
+  #extending = null; // The part that Parts asked to add to.
   #button = new Guarded($("#teach-it"));
 
   constructor() {
@@ -47,6 +58,11 @@ export class Teach extends Bench {
   enter() {
     super.enter();
     this.#taught = null; // It may have been removed since.
+  }
+
+  addTo(label) {
+    if (!this.busy) $("#label").value = this.#extending = label;
+    location.hash = this.name;
   }
 
   get #mesh() {
@@ -78,7 +94,7 @@ export class Teach extends Bench {
         ),
       ],
       main: this.#mesh ? { label: "Teach", direct: () => this.#teach() } : this.capture,
-      takeBack: this.#files.length > 0 && (() => this.#files.pop()),
+      takeBack: this.#files.length > 0 && (() => this.#leaveOut(this.#files.at(-1))),
       form: "lesson",
     };
   }
@@ -93,14 +109,26 @@ export class Teach extends Bench {
   }
 
   async startOver() {
-    const [unfinished, count] = [this.#teaching, this.#files.length];
+    if (this.#teaching !== null) return this.#stop();
+    const count = this.#files.length;
     if (count > 2 && !(await confirmed(`Throw away this part’s ${count} pictures?`, "Throw away")))
       return;
     this.giveUp();
-    [this.#files, this.#teaching, this.#taught, $("#label").value] = [[], null, null, ""];
-    if (unfinished)
-      this.notice = { text: `The server may still finish “${unfinished}”. See Parts.` };
+    [this.#files, this.#extending, this.#taught, $("#label").value] = [[], null, null, ""];
     redraw();
+  }
+
+  // Without a question, since the server would finish while that was read.
+  #stop() {
+    this.giveUp();
+    const text = `Stopped. Nothing was changed, unless “${this.#teaching}” had just been saved.`;
+    [this.#teaching, this.notice] = [null, { text }];
+    redraw();
+  }
+
+  #leaveOut(file) {
+    this.#files = this.#files.filter((each) => each !== file);
+    if (isCad(file) && $("#label").value === this.#suggested) $("#label").value = "";
   }
 
   async take(image, signal) {
@@ -122,18 +150,21 @@ export class Teach extends Bench {
   #addFile(file) {
     if (this.#files.some(({ name, size }) => name === file.name && size === file.size)) {
       this.notice = { text: SAME };
+    } else if (!isUsable(file)) {
+      const fix = "Use JPEG or PNG pictures, or export the part as STEP or STL.";
+      this.notice = { text: `${file.name} is no picture or CAD file that can be read. ${fix}` };
     } else if (isCad(file) && this.#mesh) {
       throw new Trouble("A part has one CAD file. Teach one part at a time.");
     } else {
-      if (isCad(file)) $("#label").value ||= file.name.replace(/\.[^.]*$/, "");
+      if (isCad(file) && !$("#label").value)
+        $("#label").value = this.#suggested = file.name.replace(/\.[^.]*$/, "");
       this.#add(file);
     }
   }
 
   #add(file) {
     // The second click of a pair would hit the picture that moved up.
-    const leaveOut = () => (this.#files = this.#files.filter((each) => each !== file));
-    const onclick = ({ detail }) => detail < 2 && this.act(leaveOut);
+    const onclick = ({ detail }) => detail < 2 && this.act(() => this.#leaveOut(file));
     const remove = { onclick, ariaLabel: `Leave out ${file.name}` };
     this.#files.push(file);
     this.#previews.set(
@@ -155,6 +186,10 @@ export class Teach extends Bench {
       };
     }
     const count = this.#files.length;
+    if (this.#extending === $("#label").value) {
+      const detail = "Add pictures of a good part, then press Teach. It keeps what it has.";
+      return { kicker: `${counted(count, "picture")} to add`, headline: this.#extending, detail };
+    }
     if (count === 0) {
       const detail = `Take ${ENOUGH} or more pictures of it on a plain backdrop, from every side.`;
       return { kicker: "Teach", headline: "Show a good part", detail };
@@ -173,37 +208,67 @@ export class Teach extends Bench {
       $("#label").focus();
       return redraw();
     }
-    const replace = station.about.labels.includes(label);
-    if (replace && !(await confirmed(`“${label}” is already enrolled. Replace it?`, "Replace")))
-      return;
-    this.#teaching = label;
     this.act(async (signal) => {
+      this.#checkSize();
+      const how = await this.#how(label, signal);
+      if (!how) return;
+      this.#teaching = label;
+      redraw();
       try {
-        const [given, units] = [this.#files.length, (this.#mesh && $("#units").value) || null];
-        const lesson = await api.teach({ label, replace, units }, this.#files, signal);
+        const [isMesh, units] = [Boolean(this.#mesh), (this.#mesh && $("#units").value) || null];
+        const lesson = await api.teach({ label, units, ...how }, this.#files, signal);
+        const part = await api.part(label, signal);
         await askServer();
         signal.throwIfAborted();
-        [this.#taught, this.#files, $("#label").value] = [{ ...lesson, given }, [], ""];
+        this.#taught = { lesson, part, isMesh, isAdded: how.extend };
+        [this.#files, this.#extending, $("#label").value] = [[], null, ""];
       } finally {
         if (!signal.aborted) this.#teaching = null;
       }
     });
   }
+
+  #checkSize() {
+    const total = this.#files.reduce((sum, { size }) => sum + size, 0);
+    const most = station.about.lesson_bytes;
+    if (total <= most) return;
+    const sizes = `These files have ${mebibytes(total)} together, and the limit is ${mebibytes(most)}.`;
+    const fix = this.#mesh ? "Export a coarser mesh." : "Teach some now, and add the rest after.";
+    throw new Trouble(`${sizes} ${fix}`);
+  }
+
+  // What becomes of a part that has this name, or null if the operator cancels.
+  async #how(label, signal) {
+    if (!station.about.labels.includes(label)) return {};
+    const part = await api.part(label, signal);
+    const canAdd = !(part.mesh && this.#mesh);
+    if (canAdd && label === this.#extending) return { extend: true };
+    const question = `“${label}” is already enrolled. Replacing it loses ${taughtFrom(part)}.`;
+    const choice = await confirmed(question, "Replace", canAdd && "Add to it");
+    return choice ? { [choice === "Replace" ? "replace" : "extend"]: true } : null;
+  }
 }
 
-function taught({ label, photos, given }) {
-  const cutOut = (_, photo) => element("li.thumbnail", thumbnail({ label, photo }));
-  const check = "Check that each cut-out shows the whole part, and nothing else.";
-  const missed = photos > 0 && given - photos;
+function taught({ lesson, part, isMesh, isAdded }) {
+  const { label, mesh, photos } = part;
+  const cutOut = (name) => element("li.thumbnail", { title: name }, thumbnail({ label, name }));
+  const added = photos.slice(photos.length - lesson.photos);
+  const source = isMesh ? "CAD" : counted(added.length, "picture");
+  const isWeak = !mesh && photos.length < FEW;
+  const details = [
+    isAdded && `It now has ${taughtFrom(part)}.`,
+    isWeak && `That is too few to rely on. Add more under Parts: ${ENOUGH} are best.`,
+    added.length > 0 && "Check that each cut-out shows the whole part, and nothing else.",
+  ];
   return {
     step: {
-      status: "identified",
-      kicker: `Taught from ${photos ? counted(photos, "picture") : "CAD"}`,
+      status: isWeak || (!isMesh && added.length === 0) ? "ambiguous" : "identified",
+      kicker: `${isAdded ? "Added" : "Taught from"} ${source}`,
       headline: label,
-      detail: photos > 0 && check,
-      flag: missed && `No part was found in ${counted(missed, "other picture")}.`,
+      detail: details.filter(Boolean).join(" "),
+      flag: noticed(lesson.notices),
     },
-    stage: { figures: [figure(thumbnail({ label }))], fixed: true },
-    cards: [card("photos", "Cut-outs", Array.from({ length: photos }, cutOut))],
+    stage: { figures: [figure(thumbnail({ label, name: added[0] }))], fixed: true },
+    cards: [card("photos", "Cut-outs", added.map(cutOut))],
   };
 }

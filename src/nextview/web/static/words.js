@@ -12,7 +12,6 @@ const BY_STATUS = {
   404: "The server no longer has this. Start again.",
   408: "Sending took too long. Check the network, or use a smaller picture.",
   409: "Something changed in another window. Check the screen, and try again.",
-  413: "That is too large to send. Use a smaller file.",
   503: "The server is busy. Try again in a moment.",
 };
 const BY_CODE = {
@@ -20,6 +19,7 @@ const BY_CODE = {
   unsaved: "Nothing was changed: the model’s file cannot be used. Tell whoever runs the server.",
   unlogged: "The log’s file cannot be used. If it happens again, tell whoever runs the server.",
 };
+const WRONG_UNIT = " If that is wrong, choose the unit, and teach it again.";
 const FAILED = "The server could not do that. If it happens again, tell whoever runs it.";
 
 // A failure whose message is already meant for the operator.
@@ -31,6 +31,7 @@ export const cause = ({ message }) => message.split(/(?<=\.) (?=[A-Z])/)[0];
 export function explained(error) {
   if (error instanceof Trouble) return error.message;
   if (!(error instanceof ApiError)) reportError(error);
+  if (error.status === 413) return error.message; // It names the limit.
   const otherwise = error.status === 422 ? `${FAILED} It says: ${cause(error)}` : FAILED;
   return BY_CODE[error.code] ?? BY_STATUS[error.status] ?? otherwise;
 }
@@ -40,6 +41,15 @@ export function percent(probability) {
   if (probability < 0.001) return "< 0.1%";
   return `${Math.min(Math.floor(1000 * probability) / 10, 99.9).toFixed(1)}%`;
 }
+
+// Enrollment's notices, without their advice to programmers.
+export const noticed = (notices) =>
+  notices.map((each) => each.replace(/ If that is wrong, pass --units.*/, WRONG_UNIT)).join(" ");
+
+export const taughtFrom = ({ mesh, photos }) =>
+  [mesh && "its CAD file", photos.length > 0 && counted(photos.length, "picture")]
+    .filter(Boolean)
+    .join(" and ");
 
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -58,6 +68,9 @@ export const wantsSecondLook = ({ status, reason }) =>
 
 // Whether an inspection is known to have left much of the surface unseen.
 export const isPartial = ({ coverage }) => coverage !== null && coverage < WHOLE;
+
+export const toneOf = (result, job) =>
+  job === "inspect" && result.label !== null && isPartial(result) ? "ambiguous" : result.status;
 
 export function checked({ coverage }) {
   if (coverage === null) return "the sides that were shown";
