@@ -99,7 +99,9 @@ def cad(tmp_path_factory):
 def test_photos_teach_what_a_mesh_lacks_and_cost_the_others_nothing(cad, tmp_path):
     def seen(model, shape, color):
         recognizer = Recognizer(model, intrinsics=demo_scene.CAMERA)
-        return [recognizer.observe(taken(shape, color, n), demo_scene.POSES[n]) for n in (1, 6)][-1]
+        return [recognizer.observe(taken(shape, color, n), demo_scene.POSES[n]) for n in (1, 6, 9)][
+            -1
+        ]
 
     bare, model = cad[0], copy(cad[0])
     assert seen(bare, "bushing", RED).label is None

@@ -68,7 +68,7 @@ def plot_faults(found: FaultEvaluation, path: str | os.PathLike[str]) -> None:
         if best := found.best:
             axes.axvline(best.limit, color=_GRAY, ls="--", label=f"the best limit, {best.limit:g}")
         axes.set(xscale="log", xlabel="anomaly score (● passed, × did not)", ylim=(1.5, -0.7))
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
         axes.set_yticks([0, 1], ticks)
