@@ -99,9 +99,8 @@ def cad(tmp_path_factory):
 def test_photos_teach_what_a_mesh_lacks_and_cost_the_others_nothing(cad, tmp_path):
     def seen(model, shape, color):
         recognizer = Recognizer(model, intrinsics=demo_scene.CAMERA)
-        return [recognizer.observe(taken(shape, color, n), demo_scene.POSES[n]) for n in (1, 6, 9)][
-            -1
-        ]
+        recognizer.observe(taken(shape, color, 1), demo_scene.POSES[1])
+        return recognizer.observe(taken(shape, color, 16), demo_scene.POSES[16])
 
     bare, model = cad[0], copy(cad[0])
     assert seen(bare, "bushing", RED).label is None

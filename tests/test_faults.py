@@ -8,6 +8,8 @@ from PIL import Image
 import nextview
 from nextview import Recognizer
 from nextview.evaluation.faults import Inspected, summed_up
+from nextview.evidence.residual import CLEAR, Residual
+from nextview.photos.findings import Look, PhotoFindings
 from nextview.plots import draw_heat
 from nextview.render.parts import random_part
 from tests.bench import enrolled, frame, results, rig
@@ -59,6 +61,17 @@ def test_the_heat_lies_on_the_fault_and_a_good_part_stays_cool(model):
 def test_a_clear_fault_fails_at_once(model):
     (result,) = results(model, rig(SPECKED, 184.5), inspect=True)
     assert result.status == "unknown" and "differs from housing" in result.reason
+
+
+def test_without_angles_only_a_retake_settles_a_doubt():
+    def found(score, *gist):
+        residual = Residual(np.full((2, 2), 4 * np.log(score), np.float32), 4, lambda cells: cells)
+        return PhotoFindings(None, residual, Look(np.array(gist), nearest=0.9))
+
+    (doubtful,), (clear,) = found(1.2, 1, 0).flaws, found(2, 1, 0).flaws
+    assert doubtful.log_odds < 1 and clear.log_odds == CLEAR
+    assert found(0.5, 1, 0).second_look(doubtful) < 0 < found(1.2, 1, 0).second_look(doubtful)
+    assert found(0.5, 0.8, 0.6).second_look(doubtful) == 0
 
 
 def test_a_stranger_is_not_said_to_differ(model):

@@ -21,7 +21,7 @@ from nextview.inference.evidence import Sights
 from nextview.photos.cues import cues_among, known
 from nextview.photos.description import Description
 from nextview.photos.face import UnorderedFace, most_alike
-from nextview.photos.findings import PhotoFindings
+from nextview.photos.findings import Look, PhotoFindings
 from nextview.photos.good_parts import GoodParts
 from nextview.photos.pictures import Silhouette, picture_of
 
@@ -98,5 +98,7 @@ class PhotoObservation(Observation):
             is_compared = inspect and not self._backend.faces[face].bar_to_inspection
             good = self._backend.good_parts(face) if is_compared else None
             residual = good.residual(self._cutout).with_limit(self._limit) if good else None
-            self._findings[key] = PhotoFindings(self.region, residual)
+            gists = self._backend.faces[face].examples.gists if good else self._gist[None]
+            look = Look(self._gist, float((gists @ self._gist).max()))
+            self._findings[key] = PhotoFindings(self.region, residual, look)
         return self._findings[key]

@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nextview.evidence.residual import Residual
+from nextview.evidence.residual import CLEAR, Residual
 from nextview.features.surface import Region
-from nextview.inference.evidence import Box, Flaw
+from nextview.inference.evidence import Box, Flaw, HeatMap
+
+_CLEARLY = 1.5
+"""In limits."""
+_AGAIN = 5.0
+
+
+class Look(NamedTuple):
+    gist: NDArray[np.floating]
+    nearest: float
+    """Its product with the most similar of the good photos' gists."""
+
+    def is_retake_of(self, other: Look) -> bool:
+        """Two pictures of one side of one part are more alike than either is to another part."""
+        return float(self.gist @ other.gist) > max(self.nearest, other.nearest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +35,7 @@ class PhotoFindings:
     region: Region
     residual: Residual | None
     """`None` unless it was inspected."""
+    look: Look
     checked: None = None
 
     @property
@@ -34,11 +51,22 @@ class PhotoFindings:
     def anomaly(self) -> float | None:
         return self.residual.anomaly if self.residual else None
 
+    @property
+    def heat_map(self) -> HeatMap | None:
+        return self.residual.heat_map if self.residual else None
+
     @cached_property
     def flaws(self) -> list[Flaw]:
-        places = self.residual.places() if self.residual else []
-        return [Flaw(place.box, place.log_odds, telling=False) for place in places]
+        if self.residual is None:
+            return []
+        clearly = self.residual.steepness * math.log(_CLEARLY)
+        return [
+            Flaw(each.box, CLEAR if each.nats > clearly else each.log_odds, False, place=self.look)
+            for each in self.residual.places()
+        ]
 
     def second_look(self, flaw: Flaw) -> float:
-        """Without angles, it is not known whether another frame shows the same place."""
-        return 0.0
+        """Without angles, only a retake is known to show the same place."""
+        if not isinstance(flaw.place, Look) or self.residual is None:
+            return 0.0
+        return self.look.is_retake_of(flaw.place) * (_AGAIN if self.flaws else -_AGAIN)
