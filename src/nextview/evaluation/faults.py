@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nextview.errors import SourceError
-from nextview.evaluation.scores import Estimate, share
+from nextview.evaluation.fault_findings import BestLimit, FaultFindings, Inspected
+from nextview.evaluation.scores import share
 from nextview.geometry.view import View
 from nextview.imaging.read import read_background
 from nextview.model.intake import frame_of, photo_name
@@ -23,46 +23,7 @@ if TYPE_CHECKING:
     from nextview.model import Model
 
 
-@dataclass(frozen=True)
-class Inspected:
-    """One part: a photo, or a recorded run."""
-
-    name: str
-    score: float | None
-    """`None` if it was not compared."""
-    passed: bool
-    is_enrolled: bool
-    """Whether the model was taught from this photo."""
-
-
-@dataclass(frozen=True)
-class BestLimit:
-    """That with the greatest sum of both shares, on these very parts."""
-
-    limit: float
-    passed: Estimate
-    caught: Estimate
-
-
-@dataclass(frozen=True)
-class FaultEvaluation:
-    limit: float
-    passed: Estimate
-    """Of the good parts."""
-    caught: Estimate
-    """Of the faulty parts, those that were not passed."""
-    auroc: float
-    """The chance that a faulty part scores over a good one. No score counts as the highest."""
-    best: BestLimit | None
-    """`None` if no limit does better than passing all or none."""
-    good: tuple[Inspected, ...]
-    faulty: tuple[Inspected, ...]
-    warnings: tuple[str, ...]
-
-    def to_dict(self) -> dict[str, Any]:
-        """The fields, ready for JSON."""
-        return asdict(self)
-
+class FaultEvaluation(FaultFindings):
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Save both kinds' scores, beside the limit and the best one."""
         from nextview.evaluation.plot import plot_faults

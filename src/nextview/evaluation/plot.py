@@ -19,7 +19,7 @@ from nextview.errors import OptionError
 from nextview.outputs import PLOT, PLOT_MARK
 
 if TYPE_CHECKING:
-    from nextview.evaluation.faults import FaultEvaluation
+    from nextview.evaluation.fault_findings import FaultFindings
     from nextview.evaluation.findings import Findings
     from nextview.evaluation.scores import Estimate
 
@@ -53,7 +53,7 @@ def plot_evaluation(evaluation: Findings, path: str | os.PathLike[str]) -> None:
             draw(axes, evaluation)
 
 
-def plot_faults(found: FaultEvaluation, path: str | os.PathLike[str]) -> None:
+def plot_faults(found: FaultFindings, path: str | os.PathLike[str]) -> None:
     """A dot for each part, at its score."""
     with _saved(path, 4.5, found.warnings) as figure:
         axes, rng, ticks = figure.subplots(), np.random.default_rng(0), []
