@@ -35,6 +35,8 @@ class Aid:
     label: str
     aided: Container[str]
     """The labels of all objects that have both."""
+    are_few: bool
+    """Whether the photos are too few to inspect by."""
 
     def nats(self, own: float) -> float:
         """To add at every pose, given the object's `own` log-likelihood over all of them."""
@@ -48,16 +50,19 @@ class Aid:
     def findings(self, own: Findings | None, inspect: bool) -> Findings | None:
         """A difference from the mesh is none if the photos show the same."""
         if own is None:
-            return self._compared(inspect)
+            found = self._compared(inspect and not self.are_few)
+            if found and inspect and self.are_few:  # Nothing has checked it, so it may not pass.
+                return _Amended(found, found, [Flaw(found.box, 0.0, telling=False)])
+            return found
         known = self.photos.known + self.photos.observation.behind.get(self.face, -np.inf)
         if not own.flaws or known < _VOUCHES:
             return own
         # Where the mesh explains nothing, its flaws say nothing either.
         closely = inspect or self.odds.get(self.label, -np.inf) > 0
-        found = self._compared(closely)
+        found = None if closely and self.are_few else self._compared(closely)
         if found is None or found.flaws or (closely and found.anomaly is None):
             return own
-        return _Excused(own, found)
+        return _Amended(own, found)
 
     def _compared(self, closely: bool) -> Findings | None:
         return self.photos.findings(self.face, np.nan, np.nan, np.inf, closely)
@@ -74,7 +79,9 @@ class Aid:
 
 
 @dataclass(frozen=True)
-class _Excused:
+class _Amended:
+    """An object's own findings, with these flaws in place of theirs."""
+
     own: Findings
     by_photos: Findings
     flaws: Sequence[Flaw] = ()

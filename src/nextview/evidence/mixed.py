@@ -191,7 +191,8 @@ class MixedEvidence:
             return None
         number, face = self.appearance.place(aids[label])
         photos = self.parts[number]
-        return Aid(photos, face, self._odds, label, aids.keys()) if photos else None
+        are_few = bool(self.appearance.faces[aids[label]].bar_to_inspection)
+        return Aid(photos, face, self._odds, label, aids.keys(), are_few) if photos else None
 
     @cached_property
     def _odds(self) -> dict[str, float]:
