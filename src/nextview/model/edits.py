@@ -19,6 +19,7 @@ from nextview.imaging.face import Face
 from nextview.meshes.solid import MeshFace
 from nextview.model.blobs import Blobs, BlobTable, Crops
 from nextview.model.intake import check_views, moved_to_table, unordered_face
+from nextview.photos.description import Description
 from nextview.photos.examples import Examples
 from nextview.photos.face import UnorderedFace
 from nextview.sources.subject import FEWEST_VIEWS, MOST_PHOTOS, Photo, Subject, too_many_photos
@@ -168,11 +169,11 @@ def _face_of(photos: dict[str, Stored]) -> Face:
         photo_names=list(photos),
     )
     if described := [(f, photo) for f, photo in stored if isinstance(f, UnorderedFace)]:
-        turns = [
-            list(
-                map(f.examples.pictures.taken, np.flatnonzero(f.examples.photos == photo).tolist())
-            )
-            for f, photo in described
-        ]
+        examples = {f: f.examples() for f in {f for f, _ in described}}
+        turns = [_turns_of(examples[f], photo) for f, photo in described]
         face = unordered_face(face, Examples.of(turns), [f.checksums[p] for f, p in described])
     return moved_to_table([face], BlobTable())[0]
+
+
+def _turns_of(examples: Examples, photo: int) -> list[Description]:
+    return list(map(examples.pictures.taken, np.flatnonzero(examples.photos == photo).tolist()))

@@ -98,7 +98,7 @@ class PhotoObservation(Observation):
             is_compared = inspect and not self._backend.faces[face].bar_to_inspection
             good = self._backend.good_parts(face) if is_compared else None
             residual = good.residual(self._cutout).with_limit(self._limit) if good else None
-            gists = self._backend.faces[face].examples.gists if good else self._gist[None]
+            gists = self._backend.faces[face].examples().gists if good else self._gist[None]
             look = Look(self._gist, float((gists @ self._gist).max()))
             self._findings[key] = PhotoFindings(self.region, residual, look)
         return self._findings[key]
