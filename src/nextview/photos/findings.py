@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextview.evidence.residual import CLEAR, Residual
-from nextview.features.surface import Region
+from nextview.features.outline import tight_mask
+from nextview.features.surface import SIDE, Region
 from nextview.inference.evidence import Box, Flaw, HeatMap
 
 _CLEARLY = 1.5
@@ -38,9 +39,10 @@ class PhotoFindings:
     look: Look
     checked: None = None
 
-    @property
+    @cached_property
     def box(self) -> Box:
-        return self.region.box
+        """Without the part's shadow."""
+        return self.region.box_of(cv2.boundingRect(tight_mask(self.region).view(np.uint8)), SIDE)
 
     @property
     def outline(self) -> list[NDArray[np.float64]]:
