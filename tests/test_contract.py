@@ -208,3 +208,10 @@ def test_a_stray_frame_that_the_run_flagged_does_not_decide_among_variants(told)
         results.append(recognizer.observe(image, at=View(azimuth, 25)))
     assert "Before view 2" in results[0].reason
     assert {each.label for each in results} == {None, "valve-hole-pin"}
+
+
+@pytest.mark.xfail(strict=True, reason="docs/limits.md: photos from all sides excuse too much")
+@pytest.mark.parametrize("label", ["mirrored", "shortened"])
+def test_photos_from_all_sides_name_no_altered_copy(label):
+    results = shown(model_of("photos", ("bracket",)), [label] * 3, (75.0, 115.0, 285.0))
+    assert [each.label for each in results] == [None] * 3

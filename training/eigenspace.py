@@ -8,7 +8,6 @@ from scipy.spatial.transform import Rotation
 
 from nextview.features import patches
 from nextview.features.backbone import WIDTH
-from nextview.features.network import FITTED
 from nextview.meshes import templates
 from nextview.render.shape import Shape
 from training.examples import TOKEN_SCALE
@@ -41,5 +40,6 @@ def of_patches(folder: Path) -> np.ndarray:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="what training.examples wrote")
-    np.save(FITTED / "patches.npy", of_patches(parser.parse_args().folder).astype(np.float16))
-    np.save(output(parser.parse_args().folder, "templates.npy"), of_templates().astype(np.float16))
+    folder = parser.parse_args().folder
+    np.save(output(folder, "patches.npy"), of_patches(folder).astype(np.float16))
+    np.save(output(folder, "templates.npy"), of_templates().astype(np.float16))
