@@ -21,7 +21,7 @@ from nextview.inference.slips import CHANCES, diagnosis
 
 RING, DOME = Lattice(8), Lattice(6, 3, 10, 50)
 FACES = [
-    SimpleNamespace(label=label, prior=chance)
+    SimpleNamespace(label=label, prior=chance, views=np.zeros((1, 2)))
     for label, chance in [("a", 0.75), ("a", 0.25), ("b", 1.0), ("c", 1.0)]
 ]
 

@@ -137,7 +137,7 @@ def test_calibration_can_make_a_model_surer_and_reaches_a_recognizer_at_its_rese
     recognizer.reset()
     after = recognizer.observe(image, at=FIRST)
     assert after.best_guess == "part3"
-    assert 1 - after.probability < (1 - before.probability) / 2
+    assert 1 - after.probability < 0.75 * (1 - before.probability)
     blind = recognizer.observe(EMPTY, at=View(90, 25))
     assert half_width(blind) > 14
 

@@ -44,7 +44,7 @@ class TurntableObservation(Observation):
     def quality(self) -> FrameQuality:
         if self.match.is_blurred:
             return FrameQuality.BLURRED
-        is_poor = self.match.is_strange or self.match.is_covered
+        is_poor = self.odds.known < 0 or self.match.is_covered
         return FrameQuality.POOR if is_poor else FrameQuality.OK
 
     def apart(self, other: TurntableObservation) -> float:
