@@ -67,14 +67,17 @@ def test_a_side_file_outside_the_folder_is_not_read(tmp_path, uri):
     with pytest.raises(SourceError, match=r"out\.bin', which is missing"):
         read_mesh(path)
     uploads = [File(each.name, each.read_bytes()) for each in path.parent.iterdir()]
-    with pytest.raises(Refusal, match="is missing"), sources_of("a", uploads, 10**6, None) as sent:
-        read_mesh(sent)
+    with (
+        pytest.raises(Refusal, match="is missing"),
+        sources_of("a", uploads, 10**6, None, []) as sent,
+    ):
+        read_mesh(sent.path)
 
 
 def test_an_uploaded_gltf_finds_its_side_files():
     uploads = [File(each.name, each.read_bytes()) for each in (CASES / "gltf").iterdir()]
-    with sources_of("part", uploads, 10**6, None) as sent:
-        assert sides(read_mesh(sent)) == pytest.approx(FORK)
+    with sources_of("part", uploads, 10**6, None, []) as sent:
+        assert sides(read_mesh(sent.path)) == pytest.approx(FORK)
 
 
 def test_the_first_gltf_is_refused_by_name(tmp_path):
