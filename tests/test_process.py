@@ -14,7 +14,7 @@ import os
 core = {min(os.sched_getaffinity(0))}
 os.sched_setaffinity(0, core)
 from nextview.features.network import shipped
-shipped("judge").loaded()
+shipped("verifier").loaded()
 print(all(os.sched_getaffinity(int(each)) == core for each in os.listdir("/proc/self/task")))
 """
 FORKING = """

@@ -34,7 +34,7 @@ LAYOUT = (
 """Each part's label, paint, yaw and place."""
 
 
-class TurntableObservation(NamedTuple):
+class Round(NamedTuple):
     frame: NDArray[np.uint8]
     found: list[Result]
     outlines: list[list[NDArray[np.float64]]]
@@ -80,12 +80,12 @@ def bench() -> Mesh:
     )
 
 
-def look_over(model: Model) -> Iterator[TurntableObservation]:
+def look_over(model: Model) -> Iterator[Round]:
     scene, mesh, pose = Scene(model, intrinsics=CAMERA, reachable=POSES), bench(), POSES[0]
     for _ in range(scene.max_views):
         frame = photograph(mesh, pose)
         found = scene.observe(frame, at=pose)
-        yield TurntableObservation(frame, found, scene.outlines)
+        yield Round(frame, found, scene.outlines)
         if all(each.done for each in found):
             return
         pose = scene.next_view()
