@@ -76,6 +76,9 @@ def _in_middle(frame: Frame) -> list[Region]:
     core = next(iter(blobs_in(whole, whole.central**3)), None)
     if core is None or canvas.window(core.box, 1).side < _SUBJECT * whole.window.side:
         return []
+    middle = np.reshape(canvas.content, (2, 2)).mean(axis=0)
+    if (middle < core.box[:2]).any() or (middle > core.box[2:]).any():
+        return []
     apart = (blob for blob in blobs_in(whole, whole.parts) if not whole.covers(blob.box))
     others = (blob for blob in apart if not _reaches_edge(blob.box, canvas, whole.window.side))
     return [whole] * all(blob.weight < COMPANY * core.weight for blob in others)
